@@ -1,0 +1,1 @@
+"""Classify images from a few labels, and see where the evidence lies."""
