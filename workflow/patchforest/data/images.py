@@ -50,6 +50,8 @@ def read_image(path: str, box: Box | None = None, *, max_edge: int, min_area: in
         box = _clipped(box, whole)
         part = _box_size(box) if box else whole
         size = working_size(part, max_edge, min_area)
+        if _is_deep_planar(image):
+            raise InputError("colour above 8 bits in separate planes; save it interleaved")
         if _needs_opencv(image):
             image = _from_samples(_decode_deep(file))
         elif image.format in ("JPEG", "MPO"):
@@ -148,11 +150,21 @@ class _DeepTiff(Image.Image):
     def __init__(self, file: BinaryIO) -> None:
         super().__init__()
         file.seek(0)
-        tags = Image.Exif()
+        self.tag_v2 = tags = Image.Exif()
         tags.load_from_fp(file)
         width, height = tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]
         sideways = tags.get(ExifTags.Base.Orientation, 1) >= 5
         self._size = (height, width) if sideways else (width, height)
+
+
+def _is_deep_planar(image: Image.Image) -> bool:
+    """Pillow and OpenCV scramble such a TIFF without complaint."""
+    tags = getattr(image, "tag_v2", {})
+    return (
+        tags.get(ExifTags.Base.PlanarConfiguration) == 2
+        and tags.get(ExifTags.Base.SamplesPerPixel, 1) > 1
+        and np.max(tags.get(ExifTags.Base.BitsPerSample, 1)) > 8
+    )
 
 
 def _needs_opencv(image: Image.Image) -> bool:

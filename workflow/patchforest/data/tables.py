@@ -120,12 +120,15 @@ def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[
             # A note may span lines, but a cell that holds later rows has lost its closing quote.
             if reader.line_num > line and any(_swallows_rows(c, delimiter) for c in cells):
                 raise csv.Error("a double quote is not closed")
-            comment = any(cells) and cells[0].startswith("#") and not any(cells[1:])
-            if any(cells) and not comment:
+            if any(cells) and not _is_comment(cells):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}. Check that row's quotes.") from None
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and not any(cells[1:]) and not is_picture_name(cells[0])
 
 
 def _swallows_rows(cell: str, delimiter: str) -> bool:
