@@ -1,0 +1,1 @@
+"""The read-out: from an image's patches to its class."""

@@ -1,0 +1,31 @@
+"""The fitted read-out: a pooled vector, standardised, times a weight for each class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from patchforest.arrays import Floats
+from patchforest.classify.pooling import Pooling
+from patchforest.features.patches import Patches
+
+
+def standardize(vector: Floats, scale: Floats, mean: Floats) -> Floats:
+    """Weigh the blocks, centre, and scale to unit length, in place."""
+    vector *= scale
+    vector -= mean
+    vector /= max(np.linalg.norm(vector), 1e-4)  # shorter than that is rounding
+    return vector
+
+
+@dataclass(frozen=True)
+class Readout:
+    pooling: Pooling
+    scale: Floats  # (dimensions,) the root of each block's weight
+    mean: Floats  # (dimensions,)
+    weights: Floats  # (classes, dimensions)
+    bias: Floats  # (classes,) minus infinity for a class that had no label
+    temperature: float
+
+    def scores(self, patches: Patches) -> Floats:
+        vector = standardize(self.pooling.vector(patches), self.scale, self.mean)
+        return self.weights @ vector + self.bias

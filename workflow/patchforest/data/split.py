@@ -1,0 +1,97 @@
+"""Which pictures train, which test, and which labels the learner may see.
+
+Every choice is made by hashing a picture's content, or its group's name, with the seed. A picture
+therefore keeps its side when files are renamed, and its fold when labels are added.
+"""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from patchforest.data.manifest import Picture
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Entry:
+    picture: Picture
+    digest: str  # of the content
+    group: str  # shared by pictures that must stay together; else the digest
+
+    @property
+    def label(self) -> str | None:
+        return self.picture.given or self.picture.label
+
+
+def _draw(seed: int, text: str) -> bytes:
+    return hashlib.sha256(f"{seed}:{text}".encode(errors="surrogateescape")).digest()
+
+
+def fold_of(group: str, seed: int) -> int:
+    return int.from_bytes(_draw(seed, group)[:8]) % FOLDS
+
+
+def hold_out_fold(entries: Sequence[Entry], seed: int, fold: int) -> list[str]:
+    """Roles for one fold. An unlabelled picture in a held-out group is `unused`."""
+    held = {e.group for e in entries if e.label and fold_of(e.group, seed) == fold}
+    if len({e.label for e in entries if e.label and e.group not in held}) < 2:
+        held = set()  # nothing could be learnt from the rest
+    return [_side(e, e.group in held) for e in entries]
+
+
+def follow_given_split(entries: Sequence[Entry]) -> list[str]:
+    """Roles from the user's `split`. A group on both sides is tested, and does not train."""
+    held = {e.group for e in entries if e.picture.split == "test"}
+    return [
+        "unused" if e.group in held and e.picture.split != "test" else _side(e, e.group in held)
+        for e in entries
+    ]
+
+
+def _side(entry: Entry, held: bool) -> str:
+    return "train" if not held else "test" if entry.label else "unused"
+
+
+def draw_training_set(entries: Sequence[Entry], seed: int, per_class: int | None) -> list[str]:
+    """Roles with `per_class` training pictures in each class, or half of the class if None.
+
+    Groups that fit whole go first. If a class is then still short, a group is cut, and its other
+    pictures are `unused`. Corrections from `labels` do not move the split.
+    """
+    sizes = Counter(e.picture.label for e in entries if e.picture.label)
+    wanted = Counter({label: per_class or (size + 1) // 2 for label, size in sizes.items()})
+    members = defaultdict(list)
+    for i, entry in enumerate(entries):
+        if entry.picture.label:
+            members[entry.group].append(i)
+    roles = ["test" if e.picture.label else "train" for e in entries]
+    groups = sorted(members, key=lambda group: _draw(seed, group))
+    for whole_only in (True, False):
+        for group in groups:
+            needs = Counter(entries[i].picture.label for i in members[group])
+            fits = needs <= wanted if whole_only else needs & wanted
+            if fits and roles[members[group][0]] == "test":
+                for i in members[group]:
+                    label = entries[i].picture.label or ""
+                    roles[i] = "train" if wanted[label] else "unused"
+                    wanted[label] = max(wanted[label] - 1, 0)
+    tested = {e.group for e, role in zip(entries, roles, strict=True) if role == "test"}
+    return [
+        "unused" if role == "train" and e.group in tested else role
+        for e, role in zip(entries, roles, strict=True)
+    ]
+
+
+def visible_labels(entries: Sequence[Entry], seed: int, per_class: int | None) -> list[str | None]:
+    """The labels of training pictures, all but `per_class` in each class hidden."""
+    if per_class is None:
+        return [entry.label for entry in entries]
+    labels = [entry.picture.given for entry in entries]
+    kept: Counter[str | None] = Counter()
+    for i in sorted(range(len(entries)), key=lambda i: _draw(seed, f"label {entries[i].digest}")):
+        kept[entries[i].picture.label] += 1
+        if kept[entries[i].picture.label] <= per_class:
+            labels[i] = entries[i].label
+    return labels

@@ -1,0 +1,1 @@
+"""Descriptors of patches, and the store that keeps them."""

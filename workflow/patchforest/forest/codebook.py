@@ -1,0 +1,41 @@
+"""The loop's two forest steps: grow a codebook, and encode the training images with it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from patchforest import parallel
+from patchforest.arrays import UNLABELED, Ints, one_hot
+from patchforest.features.patches import Images
+from patchforest.forest.grow import grow_forest
+from patchforest.forest.sample import Sample
+from patchforest.forest.trees import Forest
+from patchforest.topics.classes import Encoding, SoftLabels
+
+
+def grow_codebook(
+    sample: Sample,
+    labels: Ints,
+    soft: SoftLabels | None,
+    settings: Mapping[str, Any],
+    seed: int,
+    iteration: int,
+) -> Forest:
+    """Grow on the even sample's soft labels or, without any, on labelled images' own labels."""
+    if soft is None or not settings["patch_feedback"]:
+        used = labels[sample.image] != UNLABELED
+        soft_labels = one_hot(labels[sample.image[used]], labels.max() + 1)
+    else:
+        used, soft_labels = sample.even, soft.p_c_given_xd
+    shape = settings["n_trees"], settings["n_leaves"], settings["split_rows"]
+    return grow_forest(sample.rows[used], soft_labels, *shape, [seed, iteration])
+
+
+def encode(forest: Forest, images: Images, sample: Sample) -> Encoding:
+    def count(i: int) -> Ints:
+        return forest.counts(images[i].descriptors)
+
+    counts = np.stack(list(parallel.each(count, range(len(images)), "encoding")))
+    codewords = forest.codewords(forest.leaves_of_rows(sample.rows)[:, sample.even])
+    return Encoding(counts, codewords, sample.image[sample.even], sample.cell[sample.even])

@@ -1,0 +1,39 @@
+"""The fixed sample of training patches that every forest is grown on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from patchforest import parallel
+from patchforest.arrays import UNLABELED, Bools, Bytes, Ints
+from patchforest.features.patches import CELLS, Images
+
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The first forest takes the labelled images' rows, and all else the `even` ones.
+
+    Where labels are few, labelled images give further rows, so that both sets are of full size.
+    """
+
+    rows: Bytes  # (patches, dimensions)
+    image: Ints  # (patches,) ascending
+    cell: Bytes  # (patches,) row by row
+    even: Bools  # (patches,) the same number from every image
+
+
+def draw_sample(images: Images, labels: Ints, n_patches: int, seed: int) -> Sample:
+    labeled = labels != UNLABELED
+    share, labeled_share = -(-n_patches // len(labels)), -(-n_patches // labeled.sum())
+
+    def draw(i: int) -> tuple[Bytes, Ints, Ints, Bools]:
+        patches = images[i]
+        count = min(labeled_share if labeled[i] else share, len(patches))
+        chosen = np.random.default_rng([seed, i]).choice(len(patches), count, replace=False)
+        rows = patches.descriptors.take(chosen, axis=1).T
+        return rows, np.full(count, i, np.int32), patches.cells(CELLS)[chosen], np.arange(count) < share
+
+    parts = parallel.each(draw, range(len(labels)), "sampling patches")
+    rows, image, cell, even = map(np.concatenate, zip(*parts, strict=True))
+    return Sample(np.ascontiguousarray(rows), image, cell.astype(np.uint8), even)

@@ -1,0 +1,70 @@
+"""All that prediction needs, and its file."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from patchforest import parallel, records
+from patchforest.arrays import Floats, softmax
+from patchforest.classify.linear import Readout
+from patchforest.errors import InputError
+from patchforest.features.patches import Images, Patches
+from patchforest.forest.trees import Forest
+from patchforest.topics.classes import Topics, class_probabilities
+from patchforest.topics.plsa import fold_in
+
+FORMAT = "patchforest model"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Model:
+    classes: list[Any]
+    settings: dict[str, Any]  # how its images are read and described
+    iteration: int
+    forest: Forest
+    topics: Topics
+    readout: Readout | None
+    thresholds: Floats  # (classes,) the paper's h_m
+
+    def probabilities(self, patches: Patches, temperature: float | None = None) -> Floats:
+        """p(c|d) of one image."""
+        if self.readout:
+            return softmax(self.readout.scores(patches) / (temperature or self.readout.temperature))
+        p_z_given_d = fold_in(self.forest.counts(patches.descriptors)[None], self.topics.p_w_given_z)
+        return class_probabilities(p_z_given_d[0], self.topics.of_class)
+
+    def classify(self, images: Images, temperature: float | None = None) -> Floats:
+        """(images, classes). An image's row does not depend on the other images."""
+        rows = parallel.each(
+            lambda i: self.probabilities(images[i], temperature), range(len(images)), "classifying"
+        )
+        return np.array(list(rows), np.float32).reshape(len(images), len(self.classes))
+
+    def save(self, path: records.PathLike) -> None:
+        records.save(path, self, format=FORMAT, format_version=FORMAT_VERSION)
+
+
+def load_model(path: records.PathLike) -> Model:
+    name = os.path.expanduser(path)  # noqa: PTH111
+    try:
+        with records.open_hdf5(name) as file:
+            if file.attrs.get("format") != FORMAT:
+                raise InputError(f"{name} is an HDF5 file, but not a patchforest model.")
+            if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+                raise InputError(
+                    f"{name} has format version {version}, and this patchforest reads up to "
+                    f"{FORMAT_VERSION}. Upgrade patchforest."
+                )
+            return records.read(file, Model)
+    except InputError:
+        raise
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{name} cannot be opened: {os.strerror(error.errno or 0)}.") from None
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"{name} is not a patchforest model, or is damaged or cut short. Copy it again, or "
+            "train again."
+        ) from error

@@ -1,0 +1,1 @@
+"""pLSA, and the soft labels that follow from it."""

@@ -1,0 +1,99 @@
+"""The loop's pLSA step."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from patchforest.arrays import UNLABELED, Floats, Ints, normalize, one_hot
+from patchforest.classify.verdicts import Verdicts
+from patchforest.topics.classes import Encoding, FittedTopics, SoftLabels, Topics, dominant_topics
+from patchforest.topics.plsa import fit_plsa, fold_in, random_start
+
+_BACKGROUND_STEPS = 30
+_PLAUSIBLE = 0.25  # an image may use the topic of a class this likely, relative to its likeliest
+
+
+def fit_topics(
+    encoding: Encoding,
+    labels: Ints,
+    n_classes: int,
+    verdicts: Verdicts | None,
+    previous: FittedTopics | None,
+    soft: SoftLabels | None,
+    settings: Mapping[str, Any],
+    seed: int,
+) -> FittedTopics:
+    """Topics are tied to classes if a read-out has given its `verdicts`, and else free."""
+    common = settings["n_topics"], settings["plsa_steps"], seed
+    if verdicts:
+        return _fit_tied(encoding, verdicts.soft_labels, soft, *common)
+    return _fit_free(encoding.counts, labels, n_classes, previous, *common)
+
+
+def _fit_free(
+    counts: Ints,
+    labels: Ints,
+    n_classes: int,
+    previous: FittedTopics | None,
+    n_topics: int,
+    steps: int,
+    seed: int,
+) -> FittedTopics:
+    """The paper's topics. At first only labelled images are fitted, and the rest folded in."""
+    words, labeled = counts.astype(np.float32), labels != UNLABELED
+    if previous:
+        # A little of every topic, or one that had died out in an image could never come back.
+        fit = fit_plsa(words, previous.p_z_given_d + 1e-3, steps)
+        p_z_given_d = fit.p_z_given_d
+    else:
+        fit = fit_plsa(words[labeled], random_start(labeled.sum(), n_topics, seed), steps)
+        p_z_given_d = np.empty((len(words), n_topics), np.float32)
+        p_z_given_d[labeled] = fit.p_z_given_d
+        if not labeled.all():
+            p_z_given_d[~labeled] = fold_in(words[~labeled], fit.p_w_given_z)
+    members = one_hot(labels, n_classes)
+    p_z_given_class = members.T @ p_z_given_d / np.maximum(members.sum(axis=0), 1)[:, None]
+    topics = Topics(fit.p_w_given_z, dominant_topics(p_z_given_class), tied=False)
+    return FittedTopics(topics, p_z_given_d)
+
+
+def _fit_tied(
+    encoding: Encoding,
+    p_c_given_d: Floats,
+    previous: SoftLabels | None,
+    n_shared: int,
+    steps: int,
+    seed: int,
+) -> FittedTopics:
+    """One topic for each class, and `n_shared` for the background.
+
+    Likelihood alone would give the sky to the aeroplanes, so the start decides what is background,
+    and few steps follow. Sky, grass and road repeat a few codewords many times: the background
+    starts from squared counts. An object brings many codewords a few times each: a class starts
+    from the roots of its images' counts. The previous iteration's soft labels then shift each
+    codeword toward the side that its patches were on.
+    """
+    counts = encoding.counts.astype(np.float32)
+    n_images, n_classes = p_c_given_d.shape
+    plausible = p_c_given_d >= _PLAUSIBLE * p_c_given_d.max(axis=1, keepdims=True)
+    allowed = normalize(p_c_given_d * plausible)
+    repeated, present = counts**2, allowed.T @ np.sqrt(counts)
+    if previous:
+        share = _mean_by_codeword(encoding, previous.p_c_given_xd[:, -1]).astype(np.float32)
+        repeated, present = repeated * share**2, present * (1 - share) ** 2
+    start = random_start(n_images, n_shared, seed)
+    shared = fit_plsa(normalize(repeated), start, _BACKGROUND_STEPS)
+    fit = fit_plsa(
+        counts, np.c_[allowed, shared.p_z_given_d], steps, np.r_[present, shared.p_w_given_z]
+    )
+    owner = np.minimum(np.arange(n_classes + n_shared), n_classes)
+    topics = Topics(fit.p_w_given_z, one_hot(owner, n_classes + 1).T > 0, tied=True)
+    return FittedTopics(topics, fit.p_z_given_d)
+
+
+def _mean_by_codeword(encoding: Encoding, values: Floats) -> Floats:
+    """The mean over each codeword's patches, drawn a little toward one half."""
+    words, size = encoding.codewords.ravel(), encoding.counts.shape[1]
+    total = np.bincount(words, np.tile(values, len(encoding.codewords)), size)
+    return (total + 0.5) / (np.bincount(words, minlength=size) + 1)
