@@ -27,9 +27,9 @@ def softmax(scores: Floats) -> Floats:
     return normalize(np.exp(scores - scores.max(axis=-1, keepdims=True)))
 
 
-def one_hot(labels: Ints, n_classes: int) -> Floats:
+def one_hot(labels: Ints, n_classes: int | None = None) -> Floats:
     """(n,) -> (n, n_classes). An unlabelled row is all zero."""
-    return (labels[:, None] == np.arange(n_classes)).astype(np.float32)
+    return (labels[:, None] == np.arange(n_classes or labels.max() + 1)).astype(np.float32)
 
 
 def roc_area(positives: Floats, negatives: Floats) -> float:

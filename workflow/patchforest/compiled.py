@@ -22,11 +22,14 @@ import numba
 import numpy as np
 from llvmlite import binding, ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic as _intrinsic
+from numba.extending import models, overload, register_model
 from platformdirs import user_cache_path
 
 LANES = 16
 BYTE_LANES = 1024
+_config: Any = numba.config
+intrinsic: Callable[[Any], Any] = _intrinsic  # callers leave out the first argument
 
 
 def _cache_folder() -> str:
@@ -36,11 +39,11 @@ def _cache_folder() -> str:
     compile into one folder at once can overwrite each other's machine code.
     """
     processor = (
-        numba.config.CPU_NAME or binding.get_host_cpu_name(),
-        numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten(),
+        _config.CPU_NAME or binding.get_host_cpu_name(),
+        _config.CPU_FEATURES or binding.get_host_cpu_features().flatten(),
     )
     digest = hashlib.sha256(repr(processor).encode() + Path(__file__).read_bytes()).hexdigest()
-    return str(Path(numba.config.CACHE_DIR or user_cache_path("patchforest")) / digest[:16])
+    return str(Path(_config.CACHE_DIR or user_cache_path("patchforest")) / digest[:16])
 
 
 _CACHE_FOLDER = _cache_folder()
@@ -48,11 +51,11 @@ _CACHE_FOLDER = _cache_folder()
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, cache on disk, and release the interpreter lock while running."""
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    users_folder, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE_FOLDER
     try:
         return numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function)
     finally:
-        numba.config.CACHE_DIR = users_folder
+        _config.CACHE_DIR = users_folder
 
 
 def padded(length: int) -> int:

@@ -91,7 +91,9 @@ def resolve(method: str, config: Mapping[str, Any]) -> Settings:
     if method in PROBES and descriptor != "dinov2":
         raise InputError(f"method={method} needs descriptor=dinov2.")
     if method not in (*LOOP_METHODS, *PROBES, "label_spreading") and descriptor != "sift":
-        raise InputError(f"method={method} is defined on SIFT, and refuses descriptor={descriptor}.")
+        raise InputError(
+            f"method={method} is defined on SIFT, and refuses descriptor={descriptor}."
+        )
     preset = presets["methods"][method] | presets["descriptors"][descriptor]
     settings = {key: config.get(key, value) for key, value in preset.items()}
     settings |= {"method": method, "descriptor": descriptor}
@@ -101,6 +103,12 @@ def resolve(method: str, config: Mapping[str, Any]) -> Settings:
         settings["steps"] = settings["steps"] * len(settings["bin_sizes"])
     _check_together(settings)
     return settings
+
+
+def most_iterations(config: Mapping[str, Any]) -> int:
+    """No method under this config runs more feedback iterations."""
+    presets = (p for kind in _document("presets.yaml").values() for p in kind.values())
+    return config.get("iterations", max(preset.get("iterations", 0) for preset in presets))
 
 
 def describing(settings: Mapping[str, Any]) -> Settings:

@@ -1,7 +1,7 @@
 """All that prediction needs, and its file."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,9 @@ class Model:
         """p(c|d) of one image."""
         if self.readout:
             return softmax(self.readout.scores(patches) / (temperature or self.readout.temperature))
-        p_z_given_d = fold_in(self.forest.counts(patches.descriptors)[None], self.topics.p_w_given_z)
+        p_z_given_d = fold_in(
+            self.forest.counts(patches.descriptors)[None], self.topics.p_w_given_z
+        )
         return class_probabilities(p_z_given_d[0], self.topics.of_class)
 
     def classify(self, images: Images, temperature: float | None = None) -> Floats:
@@ -47,7 +49,8 @@ class Model:
         records.save(path, self, format=FORMAT, format_version=FORMAT_VERSION)
 
 
-def load_model(path: records.PathLike) -> Model:
+def load_model(path: records.PathLike, weights: str | None = None) -> Model:
+    """`weights` says where a DINOv2 model's weights now lie. They are checked when used."""
     name = os.path.expanduser(path)  # noqa: PTH111
     try:
         with records.open_hdf5(name) as file:
@@ -58,7 +61,10 @@ def load_model(path: records.PathLike) -> Model:
                     f"{name} has format version {version}, and this patchforest reads up to "
                     f"{FORMAT_VERSION}. Upgrade patchforest."
                 )
-            return records.read(file, Model)
+            model = records.read(file, Model)
+            return (
+                replace(model, settings=model.settings | {"weights": weights}) if weights else model
+            )
     except InputError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:

@@ -29,9 +29,9 @@ def save(path: PathLike, record: Any, **attributes: Any) -> None:
         write(file, record)
 
 
-def load(path: PathLike, kind: type[T]) -> T:
+def load(path: PathLike, kind: type[T], member: str = "/") -> T:
     with open_hdf5(path) as file:
-        return read(file, kind)
+        return read(file[member], kind)
 
 
 def write(group: h5py.Group, record: Any) -> None:

@@ -27,7 +27,7 @@ methods:
     variance_weight: 1
     count_weight: 2
     colour_weight: 0.1
-    whole_weight: 5
+    whole_weight: 2
     tune_weights: true
     penalty: 0.1
     block_size: 3000
@@ -86,3 +86,8 @@ descriptors:
     min_edge: 224
     colour: false
     symmetry: none
+    n_patches: 100000
+    n_leaves: 40
+    pooled_leaves: 20
+    n_topics: 8
+    iterations: 2

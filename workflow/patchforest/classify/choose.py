@@ -24,7 +24,7 @@ _MOVES = 4
 def pick_judges(labels: Ints) -> Ints:
     """Labelled images, the classes taking turns."""
     labeled = np.flatnonzero(labels != UNLABELED)
-    members = one_hot(labels[labeled], labels.max() + 1)
+    members = one_hot(labels[labeled])
     turn = (members.cumsum(axis=0) * members).sum(axis=1)
     return np.sort(labeled[np.argsort(turn, kind="stable")[:MAX_JUDGES]])
 
@@ -37,14 +37,19 @@ def choose_symmetry(forest: Forest, images: Images, labels: Ints, groups: Ints) 
 
     def count(i: int) -> Floats:
         patches = images[i]
-        counts = count_leaves(trees.leaves(patches.descriptors), patches.cells(4), 16, trees.n_leaves)
+        counts = count_leaves(
+            trees.leaves(patches.descriptors), patches.cells(4), 16, trees.n_leaves
+        )
         by_view = counts.reshape(16, len(views), -1)
         totals = np.cumsum([by_view[origin, v] for v, origin in enumerate(origins)], axis=0)
         pooled = totals[[len(kept) - 1 for kept in SYMMETRIES.values()]]  # each extends the last
         return unit_rows(np.sqrt(pooled.reshape(len(SYMMETRIES), -1), dtype=np.float32))
 
     vectors = np.stack(list(parallel.each(count, range(len(images)))), axis=1)
-    errors = {name: _errors(gram(v), labels, groups) for name, v in zip(SYMMETRIES, vectors, strict=True)}
+    errors = {
+        name: held_out_errors(gram(v), labels, groups)
+        for name, v in zip(SYMMETRIES, vectors, strict=True)
+    }
     better = [name for name in errors if _clearly_less(errors[name], errors["mirror"])]
     return min(better, key=lambda name: errors[name].mean(), default="mirror")
 
@@ -55,7 +60,9 @@ def choose_weights(
     """Raise or lower one block's weight at a time, while that clearly helps."""
 
     def judge(weights: Mapping[str, float]) -> Floats:
-        return _errors(np.sum([weights[b] * kernels[b] for b in kernels], axis=0), labels, groups)
+        return held_out_errors(
+            np.sum([weights[b] * kernels[b] for b in kernels], axis=0), labels, groups
+        )
 
     weights, errors = dict(start), judge(start)
     for _ in range(_MOVES):
@@ -68,15 +75,15 @@ def choose_weights(
     return weights
 
 
-def _errors(kernel: Floats, labels: Ints, groups: Ints) -> Floats:
+def held_out_errors(kernel: Floats, labels: Ints, groups: Ints) -> Floats:
     """Each image's squared leave-one-out error, with the scores at their best common scale."""
     centred = kernel - kernel.mean(axis=0) - kernel.mean(axis=1, keepdims=True) + kernel.mean()
     lengths = np.sqrt(np.maximum(np.diag(centred), 1e-4))
     block = Block(np.arange(len(labels)), lambda: kernel, centred / np.outer(lengths, lengths))
-    targets = one_hot(labels, labels.max() + 1)
+    targets = one_hot(labels)
     targets -= targets.mean(axis=0)
     scores = Ridge([block], 0.1).scores(targets, groups).held_out
-    scale = max(np.vdot(scores, targets), 0) / max(np.vdot(scores, scores), 1e-12)
+    scale = np.vdot(scores, targets).clip(0) / np.vdot(scores, scores).clip(1e-12)
     return ((scale * scores - targets) ** 2).sum(axis=1)
 
 

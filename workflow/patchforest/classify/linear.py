@@ -13,7 +13,7 @@ def standardize(vector: Floats, scale: Floats, mean: Floats) -> Floats:
     """Weigh the blocks, centre, and scale to unit length, in place."""
     vector *= scale
     vector -= mean
-    vector /= max(np.linalg.norm(vector), 1e-4)  # shorter than that is rounding
+    vector /= max(float(np.linalg.norm(vector)), 1e-4)  # shorter than that is rounding
     return vector
 
 
@@ -23,7 +23,7 @@ class Readout:
     scale: Floats  # (dimensions,) the root of each block's weight
     mean: Floats  # (dimensions,)
     weights: Floats  # (classes, dimensions)
-    bias: Floats  # (classes,) minus infinity for a class that had no label
+    bias: Floats  # (classes,)
     temperature: float
 
     def scores(self, patches: Patches) -> Floats:

@@ -95,7 +95,7 @@ class Pooling:
         if patches.whole is not None:
             out[self.blocks["whole"]] = patches.whole
         for block in self.blocks.values():
-            out[block] /= max(np.linalg.norm(out[block]), 1e-12)
+            out[block] /= max(float(np.linalg.norm(out[block])), 1e-12)
         return out
 
 
@@ -135,7 +135,7 @@ def _principal_components(values: Floats, n_components: int, mirrored: bool) -> 
 
 def _parity(components: Floats) -> Floats:
     """1 for a component that mirroring keeps, and -1 for one that it negates."""
-    return np.copysign(1, np.vecdot(components, components[MIRROR.order(len(components))], axis=0))
+    return np.copysign(1, np.vecdot(components.T, components[MIRROR.order(len(components))].T))
 
 
 def _leaf_statistics(z: Floats) -> tuple[Floats, Floats, Floats]:

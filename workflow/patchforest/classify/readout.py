@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from patchforest import parallel
-from patchforest.arrays import UNLABELED, Floats, Ints, one_hot, softmax
-from patchforest.classify.calibrate import fit_temperature
+from patchforest.arrays import UNLABELED, Floats, Ints
 from patchforest.classify.choose import choose_symmetry, choose_weights, pick_judges
+from patchforest.classify.folds import deal_folds
 from patchforest.classify.linear import Readout, standardize
 from patchforest.classify.pooling import Pooling, fit_pooling
 from patchforest.classify.ridge import Block, Ridge, gram
-from patchforest.classify.selftrain import balanced_targets, self_train
+from patchforest.classify.teach import teach
 from patchforest.classify.verdicts import Verdicts
 from patchforest.features.patches import Images, Subset
+from patchforest.files import PARTIAL
 from patchforest.forest.sample import Sample
 from patchforest.forest.trees import Forest
 
-HIDING_FOLDS = 5
 _STORED = np.iinfo(np.int16).max  # vectors have unit length, so every value is within +-1
 
 
@@ -38,39 +38,45 @@ def fit_readout(
     images: Images,
     labels: Ints,
     groups: Ints,
-    n_classes: int,
-    symmetry: str,
+    previous: FittedReadout | None,
     settings: Mapping[str, Any],
     scratch: Path | None = None,
 ) -> FittedReadout:
-    """`symmetry` may be "auto". Vectors that do not fit one block wait in `scratch`."""
+    """Iteration 0 chooses the symmetry for all. Vectors past one block wait in `scratch`."""
+    if previous:
+        settings = {**settings, "symmetry": previous.readout.pooling.symmetry}
+    pooling = choose_pooling(forest, sample, images, labels, groups, settings)
+    with tempfile.TemporaryDirectory(dir=scratch, suffix=PARTIAL) as folder:
+        blocks, scale, mean = _pool(pooling, images, labels, groups, settings, Path(folder))
+        weights, bias, temperature, verdicts = teach(
+            Ridge(blocks, settings["penalty"]), labels, groups
+        )
+    return FittedReadout(Readout(pooling, scale, mean, weights, bias, temperature), verdicts)
+
+
+def choose_pooling(
+    forest: Forest,
+    sample: Sample,
+    images: Images,
+    labels: Ints,
+    groups: Ints,
+    settings: Mapping[str, Any],
+) -> Pooling:
     forest = forest.pruned(settings["pooled_trees"], settings["pooled_leaves"])
+    symmetry, whole = settings["symmetry"], images[0].whole
     if symmetry == "auto":
         judges = pick_judges(labels)
         symmetry = choose_symmetry(forest, Subset(images, judges), labels[judges], groups[judges])
-    whole = images[0].whole
     shape = settings["n_components"], settings["colour"], 0 if whole is None else len(whole)
-    pooling = fit_pooling(forest, sample.rows[sample.even], symmetry, *shape)
-    with tempfile.TemporaryDirectory(dir=scratch, suffix=".partial") as folder:
-        blocks, scale, mean = _pool(pooling, images, labels, groups, settings, Path(folder))
-        ridge = Ridge(blocks, settings["penalty"])
-        learn = _self_trained if (labels == UNLABELED).any() else _supervised
-        targets, temperature, verdicts = learn(ridge, labels, groups, n_classes)
-        weights, bias = ridge.solve(targets)
-    taught = np.bincount(labels[labels != UNLABELED], minlength=n_classes) > 0
-    bias[~taught] = -np.inf
-    return FittedReadout(Readout(pooling, scale, mean, weights, bias, temperature), verdicts)
+    return fit_pooling(forest, sample.rows[sample.even], symmetry, *shape)
 
 
 def _deal(labels: Ints, groups: Ints, block_size: int) -> list[Ints]:
     """Deal whole groups into blocks, so that each block has its share of every class."""
     n_blocks = -(-len(labels) // block_size)
-    order = np.lexsort((groups, labels))
-    _, first, number = np.unique(groups[order], return_index=True, return_inverse=True)
-    block = np.empty(len(labels), np.intp)
-    block[order] = np.argsort(np.argsort(first))[number] % n_blocks
+    block = deal_folds(labels, groups, n_blocks)
     if np.bincount(block).max() > 1.25 * block_size:  # a group too large to keep whole
-        block[order] = np.arange(len(labels)) % n_blocks
+        block = deal_folds(labels, np.arange(len(labels)), n_blocks)
     return [np.flatnonzero(block == b) for b in np.unique(block)]
 
 
@@ -92,7 +98,7 @@ def _pool(
         rows = list(zip(members.tolist(), vectors, strict=True))
         parallel.run(lambda row: pooling.vector(images[row[0]], row[1]), rows, "pooling")
         if not blocks:
-            scale = _scale(pooling, vectors, labels[members], groups[members], settings)
+            scale = choose_scale(pooling, vectors, labels[members], groups[members], settings)
             mean = vectors.mean(axis=0) * scale
         parallel.run(partial(standardize, scale=scale, mean=mean), vectors)
         kernel = gram(vectors)
@@ -116,9 +122,10 @@ def _reload(path: Path, vectors: Floats) -> Floats:
     return vectors
 
 
-def _scale(
+def choose_scale(
     pooling: Pooling, vectors: Floats, labels: Ints, groups: Ints, settings: Mapping[str, Any]
 ) -> Floats:
+    """For each dimension, the root of its block's weight."""
     weights = {block: settings[f"{block}_weight"] for block in pooling.blocks}
     if settings["tune_weights"]:
         judges = pick_judges(labels)
@@ -126,44 +133,3 @@ def _scale(
         weights = choose_weights(kernels, weights, labels[judges], groups[judges])
     sizes = [part.stop - part.start for part in pooling.blocks.values()]
     return np.sqrt(list(weights.values()), dtype=np.float32).repeat(sizes)
-
-
-def _supervised(
-    ridge: Ridge, labels: Ints, groups: Ints, n_classes: int
-) -> tuple[Floats, float, Verdicts]:
-    known = one_hot(labels, n_classes)
-    targets = balanced_targets(known)
-    scores = ridge.scores(targets, groups).held_out
-    fair = _has_classmate(labels, groups)
-    temperature = fit_temperature(scores, labels, fair)
-    return targets, temperature, Verdicts(known, softmax(scores / temperature), scores, temperature)
-
-
-def _self_trained(
-    ridge: Ridge, labels: Ints, groups: Ints, n_classes: int
-) -> tuple[Floats, float, Verdicts]:
-    """Trial 0 is the real one. Each further trial hides a fifth of the labels, to be scored."""
-    labeled, known = labels != UNLABELED, one_hot(labels, n_classes)
-    fold = np.full(len(labels), -1)
-    size = -(-labeled.sum() // HIDING_FOLDS)
-    for number, members in enumerate(_deal(labels[labeled], groups[labeled], size)):
-        fold[np.flatnonzero(labeled)[members]] = number
-    trials = [known, *(known * (fold != number)[:, None] for number in range(fold.max() + 1))]
-    result = self_train(ridge, np.stack(trials))
-    unseen = fold + 1, np.arange(len(labels))  # for each image, a trial without its label
-    fair = labeled & _has_classmate(labels, fold)
-    held_out, fitted = result.scores.held_out[unseen], result.scores.fitted[unseen]
-    temperature = fit_temperature(held_out, labels, fair)
-    verdicts = Verdicts(
-        result.soft_labels[0],
-        softmax(held_out / temperature),
-        result.consensus[unseen],
-        fit_temperature(fitted, labels, fair),
-    )
-    return result.targets[0], temperature, verdicts
-
-
-def _has_classmate(labels: Ints, parts: Ints) -> np.ndarray:
-    """Whether an image's class is still known when the image's part is left out."""
-    classes, n_parts = np.unique(np.unique(np.c_[labels, parts], axis=0)[:, 0], return_counts=True)
-    return np.isin(labels, classes[n_parts > 1])

@@ -22,11 +22,11 @@ from patchforest.arrays import TINY, Bools, Floats, Ints, normalize, one_hot, so
 from patchforest.classify.ridge import Ridge, Scores, combine, project
 
 EIGENVECTORS = 100
-NEIGHBOURS = 7
-SPREAD, SPREAD_STEPS = 0.8, 20
-SHARPNESS = 0.3  # the softmax temperature of standardised scores
-LABELED_WEIGHT = 3
-GRAPH_SHARE = 0.3
+NEIGHBOURS = 10
+SPREAD, SPREAD_STEPS = 0.7, 20
+SHARPNESS = 0.45  # the softmax temperature of standardised scores
+LABELED_WEIGHT = 1.75
+GRAPH_SHARE = 0.2
 ROUNDS = 3
 
 
@@ -42,7 +42,7 @@ class SelfTrained:
 
 def self_train(ridge: Ridge, known: Floats) -> SelfTrained:
     """`known` is (trials, images, classes), one-hot where the label is known and else zero."""
-    labeled = known.any(axis=2)
+    labeled = known.sum(axis=2) > 0
     spread = _neighbour_graph(ridge)
     reached = known
     for _ in range(SPREAD_STEPS):

@@ -1,6 +1,7 @@
 """What is known about a set of pictures before any of them is opened."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom, in pixels; right and bottom exclusive
 
@@ -16,9 +17,24 @@ class Picture:
     given: str | None = None  # a label from `labels`: it overrides `label` and is never hidden
 
     @property
+    def row(self) -> list[Any]:
+        """The fields, for JSON."""
+        return [self.path, self.label, self.split, self.group, self.box, self.mask, self.given]
+
+    @staticmethod
+    def from_row(row: list[Any]) -> "Picture":
+        path, label, split, group, box, mask, given = row
+        return Picture(path, label, split, group, box and tuple(box), mask, given)
+
+    @property
     def name(self) -> str:
         """How tables refer to the picture."""
-        return f"{self.path}#{'_'.join(map(str, self.box))}" if self.box else self.path
+        return self.path + self.part
+
+    @property
+    def part(self) -> str:
+        """What follows the file's name, or its digest, to name the picture."""
+        return "#" + "_".join(map(str, self.box)) if self.box else ""
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,14 @@ therefore keeps its side when files are renamed, and its fold when labels are ad
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from patchforest.arrays import UNLABELED, Ints
 from patchforest.data.manifest import Picture
+from patchforest.errors import InputError
 
 FOLDS = 5
 
@@ -25,6 +29,48 @@ class Entry:
         return self.picture.given or self.picture.label
 
 
+@dataclass(frozen=True)
+class Split:
+    """All that training may know. Test images are there to be scored, and carry no label."""
+
+    classes: list[str]  # those with a visible label
+    labels: Ints  # (training images,)
+    groups: Ints  # (training images,)
+    train: Ints  # positions among the entries
+    test: Ints
+    train_digests: list[str]
+    test_digests: list[str]
+
+
+def make_split(
+    entries: Sequence[Entry], roles: Sequence[str], labels: Sequence[str | None]
+) -> Split:
+    """`labels` are the visible ones, of the entries whose role is `train`."""
+    train, test = ([i for i, role in enumerate(roles) if role == r] for r in ("train", "test"))
+    classes = require_classes(labels)
+    number = {name: i for i, name in enumerate(classes)}
+    return Split(
+        classes,
+        np.array([number[label] if label else UNLABELED for label in labels]),
+        np.unique([entries[i].group for i in train], return_inverse=True)[1],
+        np.array(train, np.intp),
+        np.array(test, np.intp),
+        [entries[i].digest for i in train],
+        [entries[i].digest for i in test],
+    )
+
+
+def require_classes(labels: Iterable[str | None]) -> list[str]:
+    classes = sorted(set(filter(None, labels)))
+    if len(classes) < 2:
+        found = f"only one, {classes[0]!r}" if classes else "none"
+        raise InputError(
+            f"Training needs usable labelled pictures of two or more classes, and found {found}. "
+            "Put each class's pictures in a subfolder of its own, or give labels in a CSV."
+        )
+    return classes
+
+
 def _draw(seed: int, text: str) -> bytes:
     return hashlib.sha256(f"{seed}:{text}".encode(errors="surrogateescape")).digest()
 
@@ -34,10 +80,13 @@ def fold_of(group: str, seed: int) -> int:
 
 
 def hold_out_fold(entries: Sequence[Entry], seed: int, fold: int) -> list[str]:
-    """Roles for one fold. An unlabelled picture in a held-out group is `unused`."""
+    """Roles for one fold. A class that lies wholly in the fold stays in training, unscored.
+
+    An unlabelled picture in a held-out group is `unused`.
+    """
     held = {e.group for e in entries if e.label and fold_of(e.group, seed) == fold}
-    if len({e.label for e in entries if e.label and e.group not in held}) < 2:
-        held = set()  # nothing could be learnt from the rest
+    taught = {e.label for e in entries if e.group not in held}
+    held -= {e.group for e in entries if e.label and e.label not in taught}
     return [_side(e, e.group in held) for e in entries]
 
 
@@ -70,7 +119,7 @@ def draw_training_set(entries: Sequence[Entry], seed: int, per_class: int | None
     groups = sorted(members, key=lambda group: _draw(seed, group))
     for whole_only in (True, False):
         for group in groups:
-            needs = Counter(entries[i].picture.label for i in members[group])
+            needs = Counter(entries[i].picture.label or "" for i in members[group])
             fits = needs <= wanted if whole_only else needs & wanted
             if fits and roles[members[group][0]] == "test":
                 for i in members[group]:

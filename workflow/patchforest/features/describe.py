@@ -1,11 +1,10 @@
-"""From pixels to patches, for either descriptor."""
+"""From pixels to SIFT patches at several scales."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from patchforest.arrays import Bytes
+from patchforest.arrays import Bytes, Floats
 from patchforest.features import sift, tone
 from patchforest.features.patches import Patches
 
@@ -28,11 +27,14 @@ def sift_patches(
     return Patches(descriptors, (grey.shape[0], grey.shape[1]), grids)
 
 
-def describer(settings: Mapping[str, Any]) -> Callable[[Sequence[Bytes]], list[Patches]]:
-    """The function that describes a batch of images. It may be called from several threads."""
-    if settings["descriptor"] == "dinov2":
-        from patchforest.features.dinov2 import Dinov2
-
-        return Dinov2(settings).describe
-    geometry = settings["bin_sizes"], settings["steps"], settings["root_sift"], settings["colour"]
-    return lambda batch: [sift_patches(pixels, *geometry) for pixels in batch]
+def sift_centres(patches: Patches) -> Floats:
+    """Each patch's x and y, where the centre of the top left pixel is (0, 0)."""
+    parts = []
+    for grid in patches.grids:
+        top, left = sift.first_bin(patches.shape, grid)
+        middle = (sift.SIDE - 1) / 2 * grid.size / sift.SIDE
+        centres = np.empty((grid.rows, grid.columns, 2), np.float32)
+        centres[..., 0] = left + middle + grid.step * np.arange(grid.columns)
+        centres[..., 1] = top + middle + grid.step * np.arange(grid.rows)[:, None]
+        parts.append(centres.reshape(-1, 2))
+    return np.concatenate(parts)

@@ -8,7 +8,6 @@ import numpy as np
 
 from patchforest.arrays import Bytes, Floats, Ints
 
-
 CELLS = 16  # along each side of an image, wherever a patch's place is needed only roughly
 
 

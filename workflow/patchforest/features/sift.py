@@ -118,7 +118,10 @@ def _filter(
     margin = reach + max(-left, 0)  # zeros on either side, so that no tap needs a test
     length = (width + 2 * margin + 4) // 2 * LANES
     n_open = 2 * reach // spacing + 1  # lattice rows that one image row can reach
-    sums, pixels = aligned_zeros(n_open * length, _f).reshape(n_open, length), aligned_zeros(length, _f)
+    sums, pixels = (
+        aligned_zeros(n_open * length, _f).reshape(n_open, length),
+        aligned_zeros(length, _f),
+    )
     taps = (_f(1) - np.abs(np.arange(-reach, reach + 1)) / bin_size).astype(_f)
     lattice = np.empty((rows, columns + 1, ORIENTATIONS), _f)
     for y in range(top - reach, top + (rows - 1) * spacing + reach + 1):

@@ -41,7 +41,7 @@ def histogram(descriptors: Bytes, weights: Floats) -> Floats:
     """Count patches by brightness and colour. Grey lies in the middle of a bin, not on an edge."""
     brightness, _, _, _, red, yellow = descriptors[-DIMENSIONS:-2].astype(np.int16)
     bins = ((brightness >> 6) * 17 + (red + 8 >> 4)) * 17 + (yellow + 8 >> 4)
-    return np.bincount(bins, weights, HISTOGRAM_BINS)
+    return np.bincount(bins, weights, HISTOGRAM_BINS).astype(_f)
 
 
 @kernel
@@ -73,7 +73,9 @@ def _box_means(table: Floats, rows: int, columns: int, step: int, size: int) -> 
         per_row, target = 1 / (min(y + size, height) - max(y, 0)), means[row * columns :]
         for column in range(columns):
             a, b = np.uint64(left[column]), np.uint64(right[column])
-            target[column] = (bottom[b] - bottom[a] - top[b] + top[a]) * per_row * per_column[column]
+            target[column] = (
+                (bottom[b] - bottom[a] - top[b] + top[a]) * per_row * per_column[column]
+            )
     return means
 
 

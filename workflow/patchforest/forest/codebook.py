@@ -23,9 +23,9 @@ def grow_codebook(
     iteration: int,
 ) -> Forest:
     """Grow on the even sample's soft labels or, without any, on labelled images' own labels."""
-    if soft is None or not settings["patch_feedback"]:
+    if soft is None:
         used = labels[sample.image] != UNLABELED
-        soft_labels = one_hot(labels[sample.image[used]], labels.max() + 1)
+        soft_labels = one_hot(labels[sample.image[used]])
     else:
         used, soft_labels = sample.even, soft.p_c_given_xd
     shape = settings["n_trees"], settings["n_leaves"], settings["split_rows"]

@@ -13,13 +13,22 @@ chosen on at most `split_rows` of its patches, evenly spread, and then applied t
 from math import isqrt
 from typing import Any
 
-import cv2
 import numpy as np
 
 from patchforest import parallel
 from patchforest.arrays import Bytes, Floats, Ints
-from patchforest.compiled import LANES, aligned_zeros, kernel, load, padded, splat, split_exponent, store, total
-from patchforest.forest.trees import Forest
+from patchforest.compiled import (
+    LANES,
+    aligned_zeros,
+    kernel,
+    load,
+    padded,
+    splat,
+    split_exponent,
+    store,
+    total,
+)
+from patchforest.forest.trees import Forest, transposed
 
 _SHIFT = 1  # thresholds are tried at every second value
 _BINS = 256 >> _SHIFT
@@ -32,7 +41,7 @@ def grow_forest(
 ) -> Forest:
     """Grow on (patches, dimensions) descriptors with (patches, classes) soft labels."""
     rows = np.ascontiguousarray(rows)
-    columns = cv2.transpose(rows)
+    columns = transposed(rows)
     width = padded(soft_labels.shape[1])
     labels = aligned_zeros(len(rows) * width, np.float32).reshape(-1, width)
     labels[:, : soft_labels.shape[1]] = soft_labels

@@ -9,7 +9,6 @@ from patchforest.arrays import UNLABELED, Bools, Bytes, Ints
 from patchforest.features.patches import CELLS, Images
 
 
-
 @dataclass(frozen=True)
 class Sample:
     """The first forest takes the labelled images' rows, and all else the `even` ones.
@@ -32,7 +31,12 @@ def draw_sample(images: Images, labels: Ints, n_patches: int, seed: int) -> Samp
         count = min(labeled_share if labeled[i] else share, len(patches))
         chosen = np.random.default_rng([seed, i]).choice(len(patches), count, replace=False)
         rows = patches.descriptors.take(chosen, axis=1).T
-        return rows, np.full(count, i, np.int32), patches.cells(CELLS)[chosen], np.arange(count) < share
+        return (
+            rows,
+            np.full(count, i, np.int32),
+            patches.cells(CELLS)[chosen],
+            np.arange(count) < share,
+        )
 
     parts = parallel.each(draw, range(len(labels)), "sampling patches")
     rows, image, cell, even = map(np.concatenate, zip(*parts, strict=True))

@@ -22,8 +22,7 @@ from patchforest import parallel
 from patchforest.arrays import Bytes, Ints
 from patchforest.compiled import BYTE_LANES, aligned_zeros, kernel, load, relabel, store
 
-MAX_LEAVES = 256  # a leaf's number is a byte
-_TRANSPOSED = 2048  # patches transposed at a time, within the second cache
+_TRANSPOSED = 3072  # patches transposed at a time, within the second cache
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Forest:
     def pruned(self, n_trees: int, n_leaves: int) -> "Forest":
         """The first trees, as they were when they had `n_leaves` leaves."""
         keep = np.s_[:n_trees, : n_leaves - 1]
-        return Forest(*(a[keep].copy() for a in (self.parent, self.dimension, self.threshold)))
+        return Forest(*(splits[keep].copy() for splits in vars(self).values()))
 
     def for_views(self, orders: Sequence[Ints]) -> "Forest":
         """These trees once for each order, treating `descriptors` as `descriptors[order]`."""
@@ -54,19 +53,20 @@ class Forest:
     def leaves(self, descriptors: Bytes) -> Bytes:
         """(dimensions, patches) -> (trees, patches)."""
         out = np.empty((self.n_trees, descriptors.shape[1]), np.uint8)
-        _replay(self.parent, self.dimension, self.threshold, descriptors, out, 0)
+        _replay(self.parent, self.dimension, self.threshold, descriptors, 0, out.shape[1], out, 0)
         return out
 
     def leaves_of_rows(self, rows: Bytes) -> Bytes:
         """(patches, dimensions) -> (trees, patches), transposing a cache's worth at a time."""
-        import cv2  # slow to import, and most jobs do without
-
         out = np.empty((self.n_trees, len(rows)), np.uint8)
 
+        splits = self.parent, self.dimension, self.threshold
+
         def quantize(part: slice) -> None:
-            block = rows[part]
-            columns = cv2.transpose(block) if block.flags.c_contiguous else block.T.copy()
-            _replay(self.parent, self.dimension, self.threshold, columns, out, part.start)
+            if rows.flags.f_contiguous:
+                _replay(*splits, rows.T, part.start, part.stop, out, part.start)
+            else:
+                _replay(*splits, transposed(rows[part]), 0, part.stop - part.start, out, part.start)
 
         parallel.run(quantize, parallel.slices(len(rows), _TRANSPOSED))
         return out
@@ -81,15 +81,30 @@ class Forest:
         return count_leaves(self.leaves(descriptors), cells, 1, self.n_leaves).ravel()
 
 
+def transposed(rows: Bytes) -> Bytes:
+    """Several times as fast as NumPy's copy."""
+    import cv2  # slow to import, and most jobs do without
+
+    return np.asarray(cv2.transpose(np.ascontiguousarray(rows)), np.uint8)
+
+
 @kernel
 def _replay(
-    parent: Bytes, dimension: Ints, threshold: Bytes, descriptors: Bytes, out: Bytes, offset: int
+    parent: Bytes,
+    dimension: Ints,
+    threshold: Bytes,
+    descriptors: Bytes,
+    first: int,
+    stop: int,
+    out: Bytes,
+    offset: int,
 ) -> None:
+    """Quantise patches `first` to `stop` into `out`, from its column `offset` on."""
     n_dimensions, n = descriptors.shape
     tile = aligned_zeros(n_dimensions * BYTE_LANES, np.uint8)  # stays in the first cache
     result, root = np.empty(BYTE_LANES, np.uint8), np.zeros(BYTE_LANES, np.uint8)
-    for start in range(0, n, BYTE_LANES):
-        size = min(BYTE_LANES, n - start)
+    for start in range(first, stop, BYTE_LANES):
+        size = min(BYTE_LANES, stop - start)
         for d in range(n_dimensions):
             if d * n + start + BYTE_LANES <= descriptors.size:  # lanes past `size` are ignored
                 store(tile, d * BYTE_LANES, load(descriptors, d * n + start))
@@ -102,7 +117,7 @@ def _replay(
                 values = load(tile, dimension[tree, split] * BYTE_LANES)
                 leaf = relabel(leaf, parent[tree, split], split + 1, values, threshold[tree, split])
             store(result, 0, leaf)
-            target = out[tree, offset + start :]
+            target = out[tree, offset + start - first :]
             for p in range(size):
                 target[p] = result[p]
 

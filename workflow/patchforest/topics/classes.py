@@ -5,6 +5,7 @@ class from the start, or to the background that all images share, which is then 
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -58,4 +59,4 @@ def patch_classes(topics: Topics, p_z_given_d: Floats, codewords: Ints) -> Float
     p_z_given_wd = joint / np.maximum(joint.sum(axis=1, keepdims=True), TINY)
     # Both sums, over a patch's leaves and over a class's topics, are linear. This order is faster.
     by_codeword = p_z_given_wd @ topics.of_class.T.astype(joint.dtype)
-    return normalize(sum(by_codeword.take(tree, axis=0) for tree in codewords))
+    return normalize(reduce(np.add, (by_codeword.take(tree, axis=0) for tree in codewords)))

@@ -17,7 +17,6 @@ _PLAUSIBLE = 0.25  # an image may use the topic of a class this likely, relative
 def fit_topics(
     encoding: Encoding,
     labels: Ints,
-    n_classes: int,
     verdicts: Verdicts | None,
     previous: FittedTopics | None,
     soft: SoftLabels | None,
@@ -28,13 +27,12 @@ def fit_topics(
     common = settings["n_topics"], settings["plsa_steps"], seed
     if verdicts:
         return _fit_tied(encoding, verdicts.soft_labels, soft, *common)
-    return _fit_free(encoding.counts, labels, n_classes, previous, *common)
+    return _fit_free(encoding.counts, labels, previous, *common)
 
 
 def _fit_free(
     counts: Ints,
     labels: Ints,
-    n_classes: int,
     previous: FittedTopics | None,
     n_topics: int,
     steps: int,
@@ -52,8 +50,8 @@ def _fit_free(
         p_z_given_d[labeled] = fit.p_z_given_d
         if not labeled.all():
             p_z_given_d[~labeled] = fold_in(words[~labeled], fit.p_w_given_z)
-    members = one_hot(labels, n_classes)
-    p_z_given_class = members.T @ p_z_given_d / np.maximum(members.sum(axis=0), 1)[:, None]
+    members = one_hot(labels)
+    p_z_given_class = members.T @ p_z_given_d / members.sum(axis=0)[:, None]
     topics = Topics(fit.p_w_given_z, dominant_topics(p_z_given_class), tied=False)
     return FittedTopics(topics, p_z_given_d)
 

@@ -22,7 +22,10 @@ def heatmap(forest: Forest, topics: Topics, patches: Patches, label: int) -> Flo
     """
     if topics.tied:
         used = topics.of_class[label] | topics.of_class[-1]
-        topics, label = Topics(topics.p_w_given_z[used], topics.of_class[[label, -1]][:, used], True), 0
+        topics, label = (
+            Topics(topics.p_w_given_z[used], topics.of_class[[label, -1]][:, used], True),
+            0,
+        )
     codewords = forest.codewords(forest.leaves(patches.descriptors))
     counts = np.bincount(codewords.ravel(), minlength=topics.p_w_given_z.shape[1])
     p_z_given_d = fold_in(counts[None], topics.p_w_given_z)[0]

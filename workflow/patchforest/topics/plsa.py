@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchforest import parallel
-from patchforest.arrays import TINY, Floats, normalize
+from patchforest.arrays import TINY, Floats, Ints, normalize
 
 FOLD_IN_STEPS = 50
 _FLOOR = 1e-12  # keeps products of probabilities out of the denormals, which are very slow
@@ -66,7 +66,7 @@ def fit_plsa(
     return Fit(accepted[1][0], accepted[0][0], np.array(history) / max(lengths.sum(), TINY))
 
 
-def fold_in(counts: Floats, p_w_given_z: Floats, steps: int = FOLD_IN_STEPS) -> Floats:
+def fold_in(counts: Floats | Ints, p_w_given_z: Floats, steps: int = FOLD_IN_STEPS) -> Floats:
     """p(z|d) with the topics frozen. Every image takes the same steps, whatever its batch."""
 
     def fold(rows: slice) -> Floats:
@@ -80,7 +80,7 @@ def fold_in(counts: Floats, p_w_given_z: Floats, steps: int = FOLD_IN_STEPS) -> 
     return np.concatenate(list(parallel.each(fold, _blocks(counts))))
 
 
-def _blocks(counts: Floats) -> list[slice]:
+def _blocks(counts: Floats | Ints) -> list[slice]:
     return parallel.slices(len(counts), max(_BLOCK // counts.shape[1], 1))
 
 

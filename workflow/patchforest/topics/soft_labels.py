@@ -36,7 +36,9 @@ def _regions(p_c_given_xd: Floats, cells: Ints) -> Floats:
     """
     classes = p_c_given_xd[:, :-1]
     total, count = (
-        (_SMOOTH @ np.bincount(cells, weights, CELLS**2).reshape(CELLS, CELLS) @ _SMOOTH).flat[cells]
+        (_SMOOTH @ np.bincount(cells, weights, CELLS**2).reshape(CELLS, CELLS) @ _SMOOTH).flat[
+            cells
+        ]
         for weights in (classes.sum(axis=1), None)
     )
     local = total / count

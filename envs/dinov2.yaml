@@ -1,0 +1,23 @@
+# What the DINOv2 jobs need under `--sdm conda`. A test holds these versions to pyproject.toml.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - h5py>=3.12
+  - jinja2>=3.1
+  - matplotlib-base>=3.9
+  - numba>=0.61
+  - numpy>=2.1
+  - py-opencv>=4.10
+  - pillow>=11
+  - pillow-heif>=1.0
+  - platformdirs>=4
+  - pooch>=1.8
+  - pyyaml>=6
+  - scikit-learn>=1.6
+  - scipy>=1.14
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
+  - pytorch>=2.5
+  - transformers>=4.56

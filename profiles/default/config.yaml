@@ -1,0 +1,5 @@
+# Snakemake applies this profile to every run, over any --profile.
+# An output's name is a digest of all that it depends on, so no other trigger is needed.
+rerun-triggers: [mtime]
+rerun-incomplete: true
+scheduler: greedy

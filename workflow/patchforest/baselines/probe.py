@@ -1,0 +1,61 @@
+"""Linear classifiers on a pretrained network's vector for the whole image."""
+
+from typing import Any
+
+import numpy as np
+
+from patchforest.arrays import Floats, softmax, unit_rows
+from patchforest.baselines.svm import FOLDS, accuracy, complete
+from patchforest.baselines.task import Fitted, Task, encode_all, in_batches
+from patchforest.classify.folds import deal_folds
+from patchforest.classify.ridge import Block, Ridge, gram
+from patchforest.classify.teach import teach
+from patchforest.features.patches import Images
+
+PENALTIES = (100.0, 10.0, 1000.0, 1.0)  # scikit-learn's C, for vectors of unit length
+
+
+def _wholes(images: Images) -> Floats:
+    return encode_all(lambda patches: np.asarray(patches.whole), images)
+
+
+def fit_supervised(task: Task) -> Fitted:
+    """Logistic regression on the labelled images, with a cross-validated penalty."""
+    from sklearn.linear_model import LogisticRegression
+
+    known = task.labeled()
+    vectors, labels = unit_rows(_wholes(known.images)), known.labels
+    fold = deal_folds(labels, known.groups, FOLDS)
+
+    def fit(rows: Any, penalty: float) -> Any:
+        return LogisticRegression(C=penalty, max_iter=1000).fit(vectors[rows], labels[rows])
+
+    def cross_validate(penalty: float) -> Floats:
+        scores = np.zeros((len(labels), labels.max() + 1))
+        for held in (fold == number for number in np.unique(fold)):
+            if len(set(labels[~held])) > 1:
+                model = fit(~held, penalty)
+                scores[np.ix_(held, model.classes_)] = model.predict_proba(vectors[held])
+        return scores
+
+    tried = [cross_validate(penalty) for penalty in PENALTIES]
+    best = int(np.argmax([accuracy(scores, labels) for scores in tried]))
+    model = fit(slice(None), PENALTIES[best])
+    return complete(
+        task, tried[best], lambda images: model.predict_proba(unit_rows(_wholes(images)))
+    )
+
+
+def fit_self_trained(task: Task) -> Fitted:
+    """The default method's ridge regression and self-training, without any patches."""
+    wholes = _wholes(task.images)
+    mean = wholes.mean(axis=0)
+    vectors = unit_rows(wholes - mean)
+    block = Block(np.arange(len(vectors)), lambda: vectors, gram(vectors))
+    ridge = Ridge([block], task.settings["penalty"])
+    weights, bias, temperature, verdicts = teach(ridge, task.labels, task.groups)
+
+    def classify(images: Images) -> Floats:
+        return softmax((unit_rows(_wholes(images) - mean) @ weights.T + bias) / temperature)
+
+    return Fitted(verdicts.held_out, in_batches(classify, len(bias)))

@@ -1,0 +1,61 @@
+"""What a baseline is given, and what it gives back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from patchforest import parallel
+from patchforest.arrays import UNLABELED, Floats, Ints
+from patchforest.features.patches import Images, Patches, Subset
+from patchforest.forest.sample import draw_sample
+
+Encoder = Callable[[Patches], Floats]
+
+
+@dataclass(frozen=True)
+class Task:
+    images: Images
+    labels: Ints
+    groups: Ints
+    settings: Mapping[str, Any]
+    seed: int
+
+    def subset(self, chosen: Ints) -> "Task":
+        picked = Subset(self.images, chosen), self.labels[chosen], self.groups[chosen]
+        return Task(*picked, self.settings, self.seed)
+
+    def labeled(self) -> "Task":
+        return self.subset(np.flatnonzero(self.labels != UNLABELED))
+
+    def descriptors(self, count: int) -> Floats:
+        """About `count` random descriptors of unit length, from all training images."""
+        sample = draw_sample(self.images, np.zeros_like(self.labels), count, self.seed)
+        return unit_length(sample.rows)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    training: Floats  # (training images, classes); for labelled ones, cross-validated if possible
+    classify: Callable[[Images], Floats]  # rows that sum to 1, but are not calibrated
+
+
+def unit_length(rows: Any) -> Floats:
+    return np.multiply(rows, np.float32(1 / 512), order="C")
+
+
+def encode_all(encoder: Encoder, images: Images) -> Floats:
+    rows = parallel.each(lambda i: encoder(images[i]), range(len(images)), "encoding")
+    return np.array(list(rows), np.float32)
+
+
+def in_batches(function: Callable[[Images], Floats], n_classes: int) -> Callable[[Images], Floats]:
+    """Classify any number of images, also none, in bounded memory."""
+
+    def classify(images: Images) -> Floats:
+        parts = parallel.slices(len(images), 1000)
+        rows = [function(Subset(images, np.arange(part.start, part.stop))) for part in parts]
+        return np.vstack([np.empty((0, n_classes), np.float32), *rows])
+
+    return classify

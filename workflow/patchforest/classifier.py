@@ -1,0 +1,188 @@
+"""The whole method as one scikit-learn classifier of images."""
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from PIL import Image
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from patchforest import parallel
+from patchforest.arrays import Floats
+from patchforest.config import LOOP_METHODS, check, describing, resolve
+from patchforest.data.images import original_size
+from patchforest.data.manifest import Picture
+from patchforest.data.split import make_split
+from patchforest.data.survey import survey
+from patchforest.errors import InputError
+from patchforest.estimators import number_labels, seed_of
+from patchforest.features.extract import Extractor, Source
+from patchforest.features.shard import write_shard
+from patchforest.features.store import Store
+from patchforest.files import bytes_digest, file_digest
+from patchforest.loop import iterate
+from patchforest.model import Model, load_model
+from patchforest.records import PathLike
+from patchforest.topics.heatmap import heatmap
+
+
+class FeedbackClassifier(ClassifierMixin, BaseEstimator):
+    """Learns from labelled and unlabelled images, given as paths, arrays or PIL images.
+
+    `method` is a preset: "enhanced", "fast" or "paper". A parameter that is None takes the preset's
+    value, and `settings` may hold any other config key of a method. `random_state` is the
+    workflow's seed: given the same files and labels, both learn the same model.
+    """
+
+    def __init__(
+        self,
+        method: str = "enhanced",
+        descriptor: str = "sift",
+        *,
+        iterations: int | None = None,
+        max_edge: int | None = None,
+        n_trees: int | None = None,
+        n_leaves: int | None = None,
+        n_topics: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.method = method
+        self.descriptor = descriptor
+        self.iterations = iterations
+        self.max_edge = max_edge
+        self.n_trees = n_trees
+        self.n_leaves = n_leaves
+        self.n_topics = n_topics
+        self.settings = settings
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Sequence[Source], y: Sequence[Any], groups: Sequence[Any] | None = None
+    ) -> Self:
+        """`-1` or `None` in `y` marks an unlabelled image. Descriptors wait in a temporary file."""
+        settings, sources = self._resolve(), _sources(X)
+        classes, numbers = number_labels(y)
+        groups = [None] * len(sources) if groups is None else [str(group) for group in groups]
+        if not len(sources) == len(numbers) == len(groups):
+            raise InputError(f"There are {len(sources)} images, but not as many labels or groups.")
+        # Zero-padded numbers stand in for the labels: they are text, and sort as the classes do.
+        names = [f"{number:09}" if number >= 0 else None for number in numbers]
+        if len(classes) < 2:
+            raise InputError(f"Training needs at least two classes, and got {len(classes)} class.")
+        pictures = [
+            Picture(_name(source, i), name, group=group)
+            for i, (source, name, group) in enumerate(zip(sources, names, groups, strict=True))
+        ]
+        with parallel.threads(self.n_jobs), tempfile.TemporaryDirectory() as folder:
+            digests = list(parallel.each(_digest, sources))
+            distinct, shard = dict(zip(digests, sources, strict=True)), Path(folder, "shard.h5")
+            extractor = Extractor(describing(settings))
+            write_shard(shard, extractor, list(distinct.values()), list(distinct))
+            store = Store([shard])
+            for digest, reason in store.reasons.items():
+                raise InputError(f"{pictures[digests.index(digest)].name}: {reason}")
+            entries, skipped = survey(pictures, digests, {}, store.thumbnail)
+            split = make_split(entries, ["train"] * len(entries), [e.label for e in entries])
+            taught = classes[[int(name) for name in split.classes]].tolist()
+            training = store.images(split.train_digests), split.labels, split.groups, taught
+            *_, model = iterate(*training, settings, store.settings, seed_of(self.random_state))
+        self.skipped_ = [name for name, _ in skipped]  # one picture under different labels
+        return self._use(model)
+
+    def predict_proba(self, X: Sequence[Source]) -> Floats:
+        """(images, classes), in the order of `classes_`."""
+        rows = self._map(lambda patches: self.model_.probabilities(patches), _sources(X))
+        return np.reshape(rows, (len(rows), len(self.classes_))).astype(np.float64)
+
+    def predict(self, X: Sequence[Source]) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def heatmap(self, image: Source, label: Any = None) -> Floats:
+        """p(c|x,d) at the image's own size, for the predicted class or for `label`."""
+        (patches,) = self._map(lambda patches: patches, [image])
+        model = self.model_
+        if label is not None and label not in model.classes:
+            raise InputError(f"{label!r} is not one of the model's classes: {model.classes}.")
+        with parallel.threads(1):
+            number = (
+                model.probabilities(patches).argmax()
+                if label is None
+                else model.classes.index(label)
+            )
+            heat = heatmap(model.forest, model.topics, patches, int(number))
+        is_path = isinstance(image, str | os.PathLike)
+        size = original_size(_name(image, 0)) if is_path else np.shape(image)[1::-1]
+        return np.array(Image.fromarray(heat).resize((size[0], size[1]), Image.Resampling.BILINEAR))
+
+    def save(self, path: PathLike) -> None:
+        check_is_fitted(self)
+        self.model_.save(Path(path).expanduser())
+
+    def _resolve(self) -> dict[str, Any]:
+        if self.method not in LOOP_METHODS:
+            raise InputError(f"'method' must be one of {LOOP_METHODS}, not {self.method!r}.")
+        named = self.get_params()
+        for key in ("settings", "random_state", "n_jobs"):
+            del named[key]
+        given = {key: value for key, value in named.items() if value is not None}
+        return resolve(self.method, check({**(self.settings or {}), **given}))
+
+    def _use(self, model: Model) -> Self:
+        self.model_, self.classes_ = model, np.array(model.classes)
+        return self
+
+    def _map(self, function: Any, sources: Sequence[Source]) -> list[Any]:
+        check_is_fitted(self)
+        with parallel.threads(self.n_jobs):
+            extractor = Extractor(self.model_.settings)
+            results = list(
+                extractor.map(lambda _, patches: function(patches), sources, "classifying")
+            )
+        for i, result in enumerate(results):
+            if isinstance(result, InputError):
+                raise InputError(f"{_name(sources[i], i)}: {result}")
+        return results
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = tags.input_tags.string = True
+        return tags
+
+
+def load(path: PathLike, weights: str | None = None) -> FeedbackClassifier:
+    """Open a `model.h5`. `weights` says where a DINOv2 model's weights now lie, if they moved."""
+    model = load_model(path, weights)
+    method = "enhanced" if model.readout else "paper"
+    return FeedbackClassifier(method, model.settings["descriptor"])._use(model)
+
+
+def _sources(images: Any) -> list[Source]:
+    one_array = isinstance(images, np.ndarray) and images.dtype.kind in "buif" and images.ndim < 3
+    if one_array or isinstance(images, str | os.PathLike | Image.Image):
+        raise InputError("Give a sequence of images. For one image, write [image].")
+    return list(images)
+
+
+def _name(source: Source, number: int) -> str:
+    is_path = isinstance(source, str | os.PathLike)
+    return str(Path(source).expanduser()) if is_path else f"image {number}"
+
+
+def _digest(source: Source) -> str:
+    if not isinstance(source, str | os.PathLike):
+        array = np.asarray(source.convert("RGBA") if getattr(source, "palette", None) else source)
+        return bytes_digest(f"{array.shape}{array.dtype}".encode() + array.tobytes())
+    try:
+        return file_digest(Path(source).expanduser())
+    except OSError as error:
+        raise InputError(f"{source}: cannot be opened: {str(error.strerror).lower()}") from None

@@ -1,0 +1,71 @@
+"""DINOv2's patch tokens as descriptors.
+
+An image is stretched to a square of about `max_edge` px. Each token is scaled to unit length and
+stored as bytes at a fixed scale, so nothing here is fitted to data. The vector for the whole image
+is the class token and the mean token, each of unit length.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from patchforest.arrays import Bytes, unit_rows
+from patchforest.errors import InputError
+from patchforest.features.patches import Grid, Patches
+from patchforest.features.weights import weights_digest, weights_folder
+
+# ImageNet's, as in the network's training.
+_MEAN, _DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
+_LEVELS = 28  # for a token's typical value, so that a byte spans 4.5 times that on either side
+
+
+class Dinov2:
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        folder = weights_folder(settings.get("weights_folder") or settings["weights"])
+        self.digest = weights_digest(folder)
+        if settings.get("weights_digest", self.digest) != self.digest:
+            raise InputError(
+                f"The model was trained with other weights ({settings['weights']}, digest "
+                f"{settings['weights_digest']}) than those in {folder}. Name a folder that holds "
+                "the right ones, or train again."
+            )
+        import torch
+        import transformers
+
+        transformers.logging.disable_progress_bar()
+        network = transformers.AutoModel.from_pretrained(folder, use_safetensors=True)
+        if not network.config.model_type.startswith("dinov2"):
+            raise InputError(f"'weights': {settings['weights']} is not a DINOv2 model.")
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        if self._device == "cuda":
+            fast = torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            fast = torch.cpu._is_avx512_bf16_supported()
+        self._precision = torch.bfloat16 if fast else torch.float32
+        self._network = network.eval().to(self._device, self._precision)
+        size = network.config.patch_size
+        side = max(round(settings["max_edge"] / size), 1)
+        self._grid = Grid(side, side, size, size)
+
+    def describe(self, batch: Sequence[Bytes]) -> list[Patches]:
+        import torch
+
+        edge, n = self._grid.rows * self._grid.size, self._grid.rows**2
+        squares = [
+            Image.fromarray(pixels).convert("RGB").resize((edge, edge), Image.Resampling.BICUBIC)
+            for pixels in batch
+        ]
+        values = (np.array(squares, np.float32) / 255 - _MEAN) / _DEVIATION
+        torch.set_num_threads(1)  # the caller runs batches side by side
+        with torch.inference_mode():
+            inputs = torch.from_numpy(values).permute(0, 3, 1, 2).to(self._device, self._precision)
+            outputs = self._network(pixel_values=inputs).last_hidden_state.float().cpu().numpy()
+        described = []
+        for tokens in outputs:  # the class token, any registers, and then the patches
+            scaled = unit_rows(tokens[-n:]) * (_LEVELS * tokens.shape[1] ** 0.5) + 128.5
+            descriptors = np.ascontiguousarray(scaled.clip(0, 255).astype(np.uint8).T)
+            whole = unit_rows(np.stack([tokens[0], tokens[-n:].mean(axis=0)])).ravel()
+            described.append(Patches(descriptors, (edge, edge), (self._grid,), whole))
+        return described

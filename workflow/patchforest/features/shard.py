@@ -1,0 +1,47 @@
+"""Describing images into a shard of the store."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from patchforest import records
+from patchforest.arrays import Bytes
+from patchforest.errors import InputError
+from patchforest.features.extract import Extractor, Source
+from patchforest.features.patches import Patches
+from patchforest.features.store import THUMBNAIL, Index
+
+
+def write_shard(
+    path: Path, extractor: Extractor, sources: Sequence[Source], digests: Sequence[str]
+) -> None:
+    n = len(sources)
+    reasons: dict[str, str] = {}
+    offsets, thumbnails = np.zeros(n, np.int64), np.zeros((n, THUMBNAIL, THUMBNAIL, 3), np.uint8)
+    described: dict[int, tuple] = {}
+    with records.open_hdf5(path, "w") as file:
+        for i, result in enumerate(extractor.map(_with_thumbnail, sources, "describing")):
+            if isinstance(result, InputError):
+                reasons[digests[i]] = str(result)
+                continue
+            patches, thumbnails[i] = result
+            stored = file.create_dataset(f"descriptors/{i}", data=patches.descriptors)
+            offsets[i] = stored.id.get_offset()
+            described[i] = (
+                (*patches.descriptors.shape, *patches.shape),
+                patches.grids,
+                patches.whole,
+            )
+        # An unusable image's rows repeat another's, and are never read.
+        blank = next(iter(described.values()), ((0, 0, 0, 0), (), None))
+        shapes, grids, wholes = zip(*(described.get(i, blank) for i in range(n)), strict=True)
+        whole = None if blank[2] is None else np.array(wholes, np.float32)
+        arrays = offsets, np.array(shapes), np.array(grids), whole, thumbnails
+        records.write(file, Index(list(digests), reasons, extractor.settings, *arrays))
+
+
+def _with_thumbnail(pixels: Bytes, patches: Patches) -> tuple[Patches, Bytes]:
+    small = Image.fromarray(pixels).resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BOX)
+    return patches, np.asarray(small.convert("RGB"))

@@ -1,0 +1,52 @@
+"""What the stages hand to the report."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from patchforest.arrays import Floats
+from patchforest.data.manifest import Picture
+from patchforest.data.split import Entry
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: list[Any]  # for each entry: its picture's fields, its digest, its group
+    skipped: list[Any]  # name, reason
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [Entry(Picture.from_row(row), digest, group) for row, digest, group in self.rows]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Of a split's test images."""
+
+    probabilities: Floats  # (images, the split's classes)
+    thresholds: Floats
+    localisation: Floats | None  # (images, 2): the ROC area of the heat map, and of a centred blob
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Of a split's training images."""
+
+    probabilities: Floats
+    evidence: Floats  # class scores that rank doubtful labels
+    need: Floats  # (images,) the higher, the more an unlabelled image is worth labelling
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Of further images."""
+
+    digests: list[str]
+    probabilities: Floats
+    reasons: dict[str, str]  # by digest, for those that could not be used
+
+
+@dataclass(frozen=True)
+class BaselineResult:
+    evaluation: Evaluation
+    judgement: Judgement
+    prediction: Prediction

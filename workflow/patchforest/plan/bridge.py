@@ -1,0 +1,110 @@
+"""What the rules ask of the planner. This is the only module that handles Snakemake's objects."""
+
+import atexit
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, cached_property, partial
+from typing import Any
+
+from patchforest.config import check, most_iterations, schema
+from patchforest.errors import InputError
+from patchforest.paths import PACKAGE
+from patchforest.plan.clean import clean
+from patchforest.plan.lock import take_lock
+from patchforest.plan.sources import place
+from patchforest.plan.spec import read_spec
+from patchforest.plan.targets import Planner, datasets_of, is_missing
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Stop with the message alone. Snakemake would wrap any other exception in a traceback."""
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename or 'a file'} cannot be used: {error.strerror}.")
+
+
+class Bridge:
+    def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
+        self._workflow = workflow
+        with plain_errors():
+            self.config = check(_as_typed(config, workflow.config_settings.config_args or ()))
+            self._cache = place(self.config, "cache_dir")
+            if set("{}") & set(str(self._cache)):
+                raise InputError(
+                    "Bad value for config key 'cache_dir': Snakemake allows no braces."
+                )
+        self.iterations = range(most_iterations(self.config) + 1)
+        self._spec = cache(partial(read_spec, self._cache))
+        self._plan = cache(lambda target: str(self._planner.plan(target)))
+        self._locked = False
+
+    def file(self, name: str) -> str:
+        return str(self._cache / name)
+
+    def target(self, name: str, checkpoints: Any) -> Callable[[Any], str]:
+        """An input function that plans a target. Only the main process ever calls it."""
+
+        def marker(_: Any) -> str:
+            with plain_errors():
+                self._lock()
+                for dataset in datasets_of(name, self.config):
+                    if is_missing(dataset, self.config):
+                        checkpoints.download.get(key=self._planner.download(dataset))
+                return self._plan(name)
+
+        return marker
+
+    @cached_property
+    def _planner(self) -> Planner:
+        planner = Planner(self.config)
+        if not self._workflow.dryrun:  # at exit, so that these lines follow Snakemake's own
+            atexit.register(lambda: [print(f"\n{s}", file=sys.stderr) for s in planner.summaries()])
+        return planner
+
+    def _lock(self) -> None:
+        if not (self._locked or self._workflow.dryrun):
+            take_lock()
+        self._locked = True
+
+    def lock(self, _: Any) -> list[str]:
+        """An input function that only takes the lock."""
+        with plain_errors():
+            self._lock()
+        return []
+
+    def clean(self) -> None:
+        print(f"Freed {clean(self._cache) / 1e9:.2f} GB in {self._cache}.", file=sys.stderr)
+
+    def inputs(self, wildcards: Any) -> list[str]:
+        return [self.file(name) for name in self._spec(wildcards.key).inputs]
+
+    def threads(self, wildcards: Any) -> int:
+        return self._spec(wildcards.key).threads
+
+    def mem_mb(self, wildcards: Any, attempt: int) -> int:
+        return self._spec(wildcards.key).mem_mb * attempt
+
+    def minutes(self, wildcards: Any, attempt: int) -> int:
+        return self._spec(wildcards.key).minutes * attempt**2
+
+    def command(self, _: Any) -> list[str]:
+        """The start of every job's command line."""
+        methods = {str(method) for method in self._workflow.deployment_settings.deployment_method}
+        python = "python" if "conda" in methods else sys.executable
+        return [python, "-P", str(PACKAGE / "job.py"), str(self._cache)]
+
+
+def _as_typed(config: Mapping[str, Any], arguments: Any) -> dict[str, Any]:
+    """Text from `--config` as it was typed: Snakemake reads 2024_06 as 202406, and cuts at #."""
+    typed = dict(config)
+    for key, _, text in (argument.partition("=") for argument in arguments):
+        rule = schema().get(key, {})
+        is_text = "string" in (rule.get("type"), rule.get("items", {}).get("type"))
+        if is_text and key in typed and not isinstance(typed[key], list):
+            typed[key] = text
+    return typed

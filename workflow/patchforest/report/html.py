@@ -1,0 +1,36 @@
+"""Filling in a page's template. All text is escaped."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from patchforest.data.tables import printable
+from patchforest.report.pictures import data_uri
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_page(folder: Path, template: str, **values: Any) -> None:
+    page = _TEMPLATES.get_template(template).render(layout="layout.html", **values)
+    (folder / "report.html").write_text(printable(page), encoding="utf-8")
+
+
+def heatmap_pictures(folder: Path) -> list[dict[str, str]]:
+    """What the stage `heatmaps` drew."""
+    return [
+        {
+            "uri": data_uri((folder / file).read_bytes()),
+            "path": path,
+            "shown": shown,
+            "predicted": predicted,
+        }
+        for file, path, shown, predicted in json.loads((folder / "index.json").read_bytes())
+    ]

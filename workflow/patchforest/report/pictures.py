@@ -1,0 +1,43 @@
+"""Pictures for pages."""
+
+import base64
+import io
+
+import numpy as np
+from PIL import Image
+
+from patchforest.arrays import Bytes, Floats
+from patchforest.data.images import read_image
+from patchforest.data.manifest import Picture
+from patchforest.errors import InputError
+
+# From no evidence to the most: dark blue, purple, orange, pale yellow. Brightness rises throughout.
+_RAMP = np.array([[10, 8, 50], [130, 35, 130], [240, 120, 40], [255, 250, 170]])
+_LEAST_RANGE = (
+    0.02  # a flatter map is not stretched to the whole ramp, or noise would look like evidence
+)
+
+
+def overlay(pixels: Bytes, heat: Floats) -> Image.Image:
+    """A picture beside its heat map, which is stretched from its least to its greatest value."""
+    picture = Image.fromarray(pixels).convert("RGB")
+    values = np.asarray(Image.fromarray(heat).resize(picture.size, Image.Resampling.BILINEAR))
+    level = (values - values.min()) / max(np.ptp(values), _LEAST_RANGE)
+    stops = np.linspace(0, 1, len(_RAMP))
+    colours = np.stack([np.interp(level, stops, channel) for channel in _RAMP.T], axis=-1)
+    mixed = 0.7 * colours + 0.3 * np.asarray(picture.convert("L"))[..., None]
+    return Image.fromarray(np.hstack([np.asarray(picture), mixed.astype(np.uint8)]))
+
+
+def data_uri(content: bytes, kind: str = "jpeg") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def embedded(picture: Picture, max_edge: int = 180, min_area: int = 100**2) -> str:
+    """A picture as a data URI; empty if its file has gone since it was described."""
+    try:
+        pixels = read_image(picture.path, picture.box, max_edge=max_edge, min_area=min_area)
+    except InputError:
+        return ""
+    Image.fromarray(pixels).save(buffer := io.BytesIO(), "JPEG", quality=85)
+    return data_uri(buffer.getvalue())
