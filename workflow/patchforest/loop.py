@@ -33,7 +33,7 @@ def iterate(
         forest = grow_codebook(sample, labels, taught, settings, seed, i)
         encoding = encode(forest, images, sample)
         if settings["readout"]:
-            readout = fit_readout(forest, sample, images, labels, groups, readout, settings)
+            readout = fit_readout(forest, sample, images, labels, groups, readout, taught, settings)
         verdicts = readout.verdicts if readout else None
         fitted = fit_topics(encoding, labels, verdicts, fitted, soft, settings, seed)
         soft = label_patches(encoding, fitted, soft)

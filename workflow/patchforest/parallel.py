@@ -20,7 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _threads = ContextVar("threads", default=1)  # a worker thread sees the default, so pools never nest
-_QUIET_SECONDS = 3
+_QUIET_SECONDS = 5
 
 
 def all_cores() -> int:

@@ -229,6 +229,12 @@ properties:
   count_weight: *weight
   colour_weight: *weight
   whole_weight: *weight
+  object_emphasis:
+    section: Read-out
+    description: After feedback, a leaf counts by its share of object patches, to this power.
+    type: number
+    minimum: 0
+    maximum: 4
   tune_weights:
     section: Read-out
     description: Move the blocks' weights where leave-one-out scores clearly gain.

@@ -28,6 +28,7 @@ methods:
     count_weight: 2
     colour_weight: 0.1
     whole_weight: 2
+    object_emphasis: 0.5
     tune_weights: true
     penalty: 0.1
     block_size: 3000

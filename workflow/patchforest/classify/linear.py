@@ -20,7 +20,7 @@ def standardize(vector: Floats, scale: Floats, mean: Floats) -> Floats:
 @dataclass(frozen=True)
 class Readout:
     pooling: Pooling
-    scale: Floats  # (dimensions,) the root of each block's weight
+    scale: Floats  # (dimensions,) the root of each block's weight, times each leaf's emphasis
     mean: Floats  # (dimensions,)
     weights: Floats  # (classes, dimensions)
     bias: Floats  # (classes,)

@@ -58,6 +58,14 @@ class Pooling:
     def size(self) -> int:
         return max(block.stop for block in self.blocks.values())
 
+    def by_dimension(self, weights: Floats) -> Floats:
+        """Spread a weight for each codeword over the vector, keeping the blocks' lengths."""
+        result = np.ones(self.size, np.float32)
+        for name in BLOCKS[:4]:
+            block = result[self.blocks[name]].reshape(len(weights), -1)
+            block *= (weights / np.sqrt(np.mean(weights**2)))[:, None]
+        return result
+
     @cached_property
     def _passes(self) -> list[tuple[Floats, Floats, Forest, Ints]]:
         """For each turn: the projection, and its views' signs, trees and cells.

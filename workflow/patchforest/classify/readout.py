@@ -22,6 +22,7 @@ from patchforest.features.patches import Images, Subset
 from patchforest.files import PARTIAL
 from patchforest.forest.sample import Sample
 from patchforest.forest.trees import Forest
+from patchforest.topics.classes import SoftLabels, background_share
 
 _STORED = np.iinfo(np.int16).max  # vectors have unit length, so every value is within +-1
 
@@ -39,15 +40,26 @@ def fit_readout(
     labels: Ints,
     groups: Ints,
     previous: FittedReadout | None,
+    soft: SoftLabels | None,
     settings: Mapping[str, Any],
     scratch: Path | None = None,
 ) -> FittedReadout:
-    """Iteration 0 chooses the symmetry for all. Vectors past one block wait in `scratch`."""
+    """Iteration 0 chooses the symmetry for all. Vectors past one block wait in `scratch`.
+
+    Leaves count for more where the `soft` labels that grew the forest say object, not background.
+    """
     if previous:
         settings = {**settings, "symmetry": previous.readout.pooling.symmetry}
     pooling = choose_pooling(forest, sample, images, labels, groups, settings)
+    emphasis = np.ones(pooling.size, np.float32)
+    if soft:
+        words = pooling.forest.codewords(pooling.forest.leaves_of_rows(sample.rows[sample.even]))
+        share = 1 - background_share(soft, words, len(pooling.leaf_mean))
+        emphasis = pooling.by_dimension(share ** settings["object_emphasis"])
     with tempfile.TemporaryDirectory(dir=scratch, suffix=PARTIAL) as folder:
-        blocks, scale, mean = _pool(pooling, images, labels, groups, settings, Path(folder))
+        blocks, scale, mean = _pool(
+            pooling, emphasis, images, labels, groups, settings, Path(folder)
+        )
         weights, bias, temperature, verdicts = teach(
             Ridge(blocks, settings["penalty"]), labels, groups
         )
@@ -82,6 +94,7 @@ def _deal(labels: Ints, groups: Ints, block_size: int) -> list[Ints]:
 
 def _pool(
     pooling: Pooling,
+    emphasis: Floats,
     images: Images,
     labels: Ints,
     groups: Ints,
@@ -98,7 +111,9 @@ def _pool(
         rows = list(zip(members.tolist(), vectors, strict=True))
         parallel.run(lambda row: pooling.vector(images[row[0]], row[1]), rows, "pooling")
         if not blocks:
-            scale = choose_scale(pooling, vectors, labels[members], groups[members], settings)
+            scale = emphasis * choose_scale(
+                pooling, vectors, labels[members], groups[members], settings
+            )
             mean = vectors.mean(axis=0) * scale
         parallel.run(partial(standardize, scale=scale, mean=mean), vectors)
         kernel = gram(vectors)

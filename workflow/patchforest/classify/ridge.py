@@ -87,6 +87,16 @@ class Ridge:
                 bias += duals.sum(axis=0)
         return Scores(held_out, fitted)
 
+    def similarity(self, weights: Floats) -> Floats:
+        """`kernel @ weights`, over all blocks."""
+        if len(self.blocks) == 1:
+            return self.blocks[0].kernel @ weights
+        sums = np.sum([combine(weights[b.members], b.vectors()) for b in self.blocks], axis=0)
+        result = np.empty_like(weights)
+        for block in self.blocks:
+            result[block.members] = project(block.vectors(), sums)
+        return result
+
     def solve(self, targets: Floats) -> tuple[Floats, Floats]:
         """The weights (columns, dimensions) and the bias (columns,)."""
         duals, weights = np.zeros_like(targets), None

@@ -4,6 +4,7 @@ Labels first spread over a graph of near neighbours. Then, a few times, ridge re
 to the soft labels, and each unlabelled image is scored again from the others alone. Each part
 guards against a failure:
 
+- Likeness to each class's labelled images in the start: otherwise a noisy graph misleads the rest.
 - Leave-one-out scores: otherwise an image confirms its own mistake.
 - Class totals that follow the current votes: equal totals ruin a pool whose classes differ in size.
 - Columns divided by the root of their mean, and the graph: otherwise large classes swallow small.
@@ -48,6 +49,9 @@ def self_train(ridge: Ridge, known: Floats) -> SelfTrained:
     for _ in range(SPREAD_STEPS):
         reached = SPREAD * spread(reached) + known
     consensus = normalize(normalize(reached * ~labeled[..., None] + TINY, axis=1), axis=2)
+    centroids = np.hstack(list(known / np.maximum(known.sum(axis=1, keepdims=True), 1)))
+    likeness = np.stack(np.hsplit(ridge.similarity(centroids), len(known)))
+    consensus = _standardized(consensus, ~labeled) + _standardized(likeness, ~labeled)
     for _ in range(ROUNDS + 1):
         soft_labels = known.copy()
         for trial, unlabeled in enumerate(~labeled):

@@ -43,5 +43,5 @@ def write_shard(
 
 
 def _with_thumbnail(pixels: Bytes, patches: Patches) -> tuple[Patches, Bytes]:
-    small = Image.fromarray(pixels).resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BOX)
+    small = Image.fromarray(pixels).resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR)
     return patches, np.asarray(small.convert("RGB"))

@@ -113,7 +113,7 @@ def _best_split(
 ) -> tuple[float, int, int]:
     """The gain over the whole leaf, in bits, the dimension and the threshold."""
     n, width = min(len(members), split_rows), labels.shape[1]
-    if n < 2:
+    if n < 2 or len(dimensions) == 0:
         return 0.0, 0, 255
     histograms = aligned_zeros(len(dimensions) * _BINS * width, np.float32)
     occupied = np.zeros((len(dimensions), _BINS), np.bool_)

@@ -20,7 +20,7 @@ TOPICS = ("n_topics", "plsa_steps")
 READOUT = (
     *("pooled_trees", "pooled_leaves", "n_components", "colour", "symmetry"),
     *(f"{block}_weight" for block in ("residual", "grid", "variance", "count", "colour", "whole")),
-    *("tune_weights", "penalty", "block_size"),
+    *("object_emphasis", "tune_weights", "penalty", "block_size"),
 )
 BASELINE = ("method", "n_codewords", "pyramid_levels", "n_patches", *FOREST, *READOUT)
 
@@ -125,12 +125,13 @@ class Run:
         soft = readout = topics = None
         iterations = []
         for i in range(settings["iterations"] + 1):
-            taught = {"soft_labels": soft if settings["patch_feedback"] else None, "iteration": i}
-            forest = step("forest", sampled | seed | taught | chosen(FOREST))
+            taught = {"soft_labels": soft if settings["patch_feedback"] else None}
+            forest = step("forest", sampled | seed | taught | {"iteration": i} | chosen(FOREST))
             grown = sampled | {"forest": forest}
             encoded = {"encoding": step("encode", grown, True)}
             if settings["readout"]:
-                readout = step("readout", grown | {"previous": readout} | chosen(READOUT), True)
+                earlier = taught | {"previous": readout}
+                readout = step("readout", grown | earlier | chosen(READOUT), True)
             before = {"readout": readout, "previous": topics, "soft_labels": soft}
             topics = step("plsa", split | seed | encoded | before | chosen(TOPICS))
             soft = step("soft_labels", encoded | {"topics": topics, "previous": soft})

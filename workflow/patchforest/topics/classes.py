@@ -60,3 +60,10 @@ def patch_classes(topics: Topics, p_z_given_d: Floats, codewords: Ints) -> Float
     # Both sums, over a patch's leaves and over a class's topics, are linear. This order is faster.
     by_codeword = p_z_given_wd @ topics.of_class.T.astype(joint.dtype)
     return normalize(reduce(np.add, (by_codeword.take(tree, axis=0) for tree in codewords)))
+
+
+def background_share(soft: SoftLabels, codewords: Ints, n_codewords: int) -> Floats:
+    """How much of each codeword's patches is background, drawn a little toward one half."""
+    words, background = codewords.ravel(), np.tile(soft.p_c_given_xd[:, -1], len(codewords))
+    total, count = (np.bincount(words, weights, n_codewords) for weights in (background, None))
+    return ((total + 0.5) / (count + 1)).astype(np.float32)

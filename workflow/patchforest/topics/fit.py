@@ -7,7 +7,14 @@ import numpy as np
 
 from patchforest.arrays import UNLABELED, Floats, Ints, normalize, one_hot
 from patchforest.classify.verdicts import Verdicts
-from patchforest.topics.classes import Encoding, FittedTopics, SoftLabels, Topics, dominant_topics
+from patchforest.topics.classes import (
+    Encoding,
+    FittedTopics,
+    SoftLabels,
+    Topics,
+    background_share,
+    dominant_topics,
+)
 from patchforest.topics.plsa import fit_plsa, fold_in, random_start
 
 _BACKGROUND_STEPS = 30
@@ -78,7 +85,7 @@ def _fit_tied(
     allowed = normalize(p_c_given_d * plausible)
     repeated, present = counts**2, allowed.T @ np.sqrt(counts)
     if previous:
-        share = _mean_by_codeword(encoding, previous.p_c_given_xd[:, -1]).astype(np.float32)
+        share = background_share(previous, encoding.codewords, counts.shape[1])
         repeated, present = repeated * share**2, present * (1 - share) ** 2
     start = random_start(n_images, n_shared, seed)
     shared = fit_plsa(normalize(repeated), start, _BACKGROUND_STEPS)
@@ -88,10 +95,3 @@ def _fit_tied(
     owner = np.minimum(np.arange(n_classes + n_shared), n_classes)
     topics = Topics(fit.p_w_given_z, one_hot(owner, n_classes + 1).T > 0, tied=True)
     return FittedTopics(topics, fit.p_z_given_d)
-
-
-def _mean_by_codeword(encoding: Encoding, values: Floats) -> Floats:
-    """The mean over each codeword's patches, drawn a little toward one half."""
-    words, size = encoding.codewords.ravel(), encoding.counts.shape[1]
-    total = np.bincount(words, np.tile(values, len(encoding.codewords)), size)
-    return (total + 0.5) / (np.bincount(words, minlength=size) + 1)

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from patchforest.report import metrics as ours
+
+
+def results(probabilities, truth):
+    no_masks = np.full((len(truth), 2), np.nan)
+    return ours.Tested(np.arange(len(truth)), truth, probabilities, probabilities > 0.3, no_masks)
+
+
+def test_metrics_are_scikit_learns():
+    rng = np.random.default_rng(0)
+    truth = rng.choice(4, 300, p=[0.5, 0.3, 0.15, 0.05])
+    counts = rng.multinomial(8, 0.15 + 0.4 * np.eye(4)[truth])  # coarse, so that there are ties
+    p = counts / 8
+    got = ours.measure(results(p, truth))
+    passes = [(truth == c, p[:, c] > 0.3) for c in range(4)]
+    expected = {
+        "top1": metrics.balanced_accuracy_score(truth, p.argmax(axis=1)),
+        "auc": metrics.roc_auc_score(truth, p, multi_class="ovr"),
+        "threshold_recall": np.mean([metrics.recall_score(*pair) for pair in passes]),
+        "threshold_balanced": np.mean([metrics.balanced_accuracy_score(*pair) for pair in passes]),
+    }
+    assert {name: got[name] / 100 for name in expected} == pytest.approx(expected)
+
+
+def test_a_class_without_test_images_is_left_out_and_a_perfect_score_keeps_a_margin():
+    got = ours.measure(results(np.eye(3)[[0, 1, 0, 1]], np.array([0, 1, 0, 1])))
+    assert got["top1"] == got["auc"] == 100
+    assert got["top1_margin"] > 20
+
+
+def test_calibration_error_weighs_each_bins_gap():
+    p = np.array([[0.9, 0.1]] * 2 + [[0.62, 0.38]] * 2)
+    assert ours.calibration_error(p, np.array([0, 1, 0, 0])) == pytest.approx((0.4 + 0.38) / 2)

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+from skimage import data
+from sklearn import linear_model
+
+from patchforest.arrays import one_hot, softmax, unit_rows
+from patchforest.classify.calibrate import fit_temperature
+from patchforest.classify.choose import choose_weights
+from patchforest.classify.pooling import fit_pooling
+from patchforest.classify.ridge import Block, Ridge, gram
+from patchforest.classify.teach import teach
+from patchforest.features.describe import sift_patches
+from patchforest.features.views import SYMMETRIES
+from patchforest.forest.grow import grow_forest
+
+
+def clusters(sizes, noise=2.2, seed=0, width=200):
+    rng = np.random.default_rng(seed)
+    labels = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    points = rng.normal(size=(len(sizes), width))[labels] + rng.normal(
+        0, noise, (len(labels), width)
+    )
+    return unit_rows(points - points.mean(axis=0)).astype(np.float32), labels
+
+
+def ridge_of(vectors, n_blocks=1, penalty=0.1):
+    parts = np.array_split(np.arange(len(vectors)), n_blocks)
+    return Ridge([Block(p, lambda p=p: vectors[p], gram(vectors[p])) for p in parts], penalty)
+
+
+def independent(vectors, targets, queries):
+    model = linear_model.Ridge(0.1, fit_intercept=False)
+    model.fit(np.c_[vectors, np.ones(len(vectors))], targets)
+    return model.predict(np.c_[queries, np.ones(len(queries))])
+
+
+def test_ridge_weights_and_held_out_scores_are_scikit_learns():
+    vectors, labels = clusters([10, 10, 10])
+    targets, groups, ridge = one_hot(labels), np.r_[0, 0, 0, 1:28], ridge_of(vectors)
+    weights, bias = ridge.solve(targets)
+    np.testing.assert_allclose(
+        vectors @ weights.T + bias, independent(vectors, targets, vectors), atol=1e-4
+    )
+    held_out = ridge.scores(targets, groups).held_out
+    for out in (groups == 0, groups == 9):
+        expected = independent(vectors[~out], targets[~out], vectors[out])
+        np.testing.assert_allclose(held_out[out], expected, atol=1e-4)
+
+
+def test_blocks_classify_as_the_exact_solution_does():
+    vectors, labels = clusters([100] * 4)
+    scores = []
+    for n_blocks in (1, 3):
+        weights, bias = ridge_of(vectors[:90], n_blocks).solve(one_hot(labels[:90]))
+        scores.append(vectors[90:] @ weights.T + bias)
+    assert abs(scores[0] - scores[1]).mean() < 0.02
+
+
+def test_a_held_out_score_ignores_its_own_target_in_every_block():
+    vectors, labels = clusters([20, 20, 20])
+    ridge, targets = ridge_of(vectors, 3), one_hot(labels)
+    for i in (0, 30, 59):
+        changed = targets.copy()
+        changed[i] = 1 - changed[i]
+        before, after = (ridge.scores(y).held_out[i] for y in (targets, changed))
+        np.testing.assert_allclose(before, after, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_blocks", [1, 2])
+@pytest.mark.parametrize("sizes", [[100] * 4, [200, 90, 45, 20]])
+def test_unlabelled_images_help_whatever_the_class_sizes(sizes, n_blocks):
+    vectors, truth = clusters(sizes, noise=5, width=1000)
+    known = np.concatenate([np.flatnonzero(truth == c)[:3] for c in range(4)])
+    labels = np.full(len(truth), -1)
+    labels[known] = truth[known]
+
+    def recall(used, blocks):
+        weights, bias, *_ = teach(ridge_of(vectors[used], blocks), labels[used], used)
+        right = (vectors @ weights.T + bias).argmax(axis=1) == truth
+        return np.mean([right[truth == c].mean() for c in range(4)])
+
+    assert recall(np.arange(len(truth)), n_blocks) > recall(known, 1) + 0.03
+
+
+def test_the_temperature_that_made_the_labels_is_recovered():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(0, 0.3, (20000, 5))
+    labels = rng.multinomial(1, softmax(scores / 0.1)).argmax(axis=1)
+    assert fit_temperature(scores, labels, labels >= 0) == pytest.approx(0.1, rel=0.05)
+
+
+def test_a_few_right_answers_do_not_claim_certainty():
+    scores, labels = np.eye(2)[[0, 1, 0, 1]], np.array([0, 1, 0, 1])
+    confidence = softmax(scores / fit_temperature(scores, labels, labels >= 0)).max()
+    assert confidence == pytest.approx(5 / 6, abs=1e-3)
+
+
+def test_weight_moves_to_the_block_that_tells_the_classes_apart():
+    signal, labels = clusters([40] * 3)
+    noise = unit_rows(np.random.default_rng(1).normal(size=(120, 200))).astype(np.float32)
+    kernels, start = {"signal": gram(signal), "noise": gram(noise)}, {"signal": 1, "noise": 4}
+    weights = choose_weights(kernels, start, labels, np.arange(120))
+    assert weights["signal"] / weights["noise"] >= 1
+
+
+def naive_vector(pooling, patches):
+    forest, (n_words, width) = pooling.forest, pooling.leaf_mean.shape
+    grid, squares = np.zeros((n_words, 2, 2, width)), np.zeros((n_words, width))
+    counts = np.zeros((n_words, 4, 4))
+    for view in SYMMETRIES[pooling.symmetry]:
+        descriptors = patches.descriptors[view.order(136)]
+        words = forest.codewords(forest.leaves(descriptors)).T
+        cells = view.moved_cells(4)[patches.cells(4)]
+        for row, own, cell, area in zip(descriptors.T, words, cells, patches.areas(), strict=True):
+            for word in own:
+                residual = row @ pooling.components - pooling.leaf_mean[word]
+                grid[word, cell // 8, cell % 4 // 2] += (
+                    area * residual @ pooling.leaf_whitener[word]
+                )
+                squares[word] += area * (residual**2 / pooling.leaf_variance[word] - 1)
+                counts[word, cell // 4, cell % 4] += area
+
+    def rooted(values):
+        return unit_rows(np.sign(values) * np.sqrt(abs(values)))
+
+    quadrants = counts.reshape(-1, 2, 2, 2, 2).sum(axis=(2, 4))[..., None]
+    variance = rooted(squares) * quadrants.sum(axis=(1, 2)) ** 0.25
+    blocks = rooted(grid.sum(axis=(1, 2))), rooted(grid) * quadrants**0.125, variance, counts**0.5
+    return np.concatenate([unit_rows(block.ravel()) for block in blocks])
+
+
+@pytest.mark.parametrize("symmetry", SYMMETRIES)
+def test_pooling_matches_its_naive_twin(symmetry):
+    train, patches = (
+        sift_patches(data.coffee()[s:200:2, :200:2], [2, 4], [3, 8], True, True) for s in (0, 40)
+    )
+    rows = train.descriptors.T.copy()
+    forest = grow_forest(rows, one_hot(train.cells(2)), 2, 5, 1000, 0)
+    pooling = fit_pooling(forest, rows, symmetry, 20, True, 0)
+    expected = naive_vector(pooling, patches)
+    np.testing.assert_allclose(pooling.vector(patches)[: len(expected)], expected, atol=2e-3)

@@ -1,0 +1,50 @@
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from skimage import data
+
+from patchforest import FeedbackClassifier, InputError, load
+from patchforest.features.weights import extra_is_installed
+from support import jobs, snakemake, table
+
+needs_extra = pytest.mark.skipif(not extra_is_installed(), reason="needs the extra dinov2")
+
+
+def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch, textures):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(InputError, match="--extra dinov2"):
+        FeedbackClassifier(descriptor="dinov2").fit(*textures)
+
+
+@needs_extra
+def test_a_run_with_the_real_weights_and_its_model(tmp_path, folder):
+    methods = ["enhanced", "linear_probe", "self_trained_probe"]
+    config = {"train_per_class": 6, "labeled_per_class": 3, "iterations": 1, "controls": "[]"}
+    output = snakemake(
+        tmp_path, images=folder, descriptor="dinov2", method=",".join(methods), **config
+    )
+    assert jobs(output)["weights"] == jobs(output)["dinov2"] == 1
+    results = tmp_path / "results/pictures"
+    final = table(results / "metrics.csv").query("final")
+    assert final.method.tolist() == methods
+    assert final.top1.min() > 80
+
+    tested = table(results / "predictions.csv").query("split == 'test'")
+    model = load(results / "model.h5")
+    np.testing.assert_allclose(
+        model.predict_proba(tested.path).max(axis=1), tested.confidence, atol=0.02
+    )
+    assert model.heatmap(data.chelsea()).shape == (300, 451)
+
+    moved = shutil.copytree(next(tmp_path.glob("results/.cache/weights/*")), tmp_path / "moved")
+    assert (
+        load(results / "model.h5", str(moved)).predict(tested.path).tolist()
+        == tested.predicted.tolist()
+    )
+    with (moved / "model.safetensors").open("r+b") as file:
+        file.seek(-4, 2)
+        file.write(b"else")
+    with pytest.raises(InputError, match="trained with other weights"):
+        load(results / "model.h5", str(moved)).predict(tested.path)

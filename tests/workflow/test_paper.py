@@ -1,0 +1,65 @@
+"""A miniature of the targets `paper` and `sweep`, on made-up datasets in the real ones' layout."""
+
+import os
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from support import PERIODS, snakemake, stripes, texture_set
+
+BOX = "<xmin>{}</xmin><ymin>1</ymin><xmax>{}</xmax><ymax>48</ymax>"
+
+
+def write_datasets(folder):
+    for i, (image, label) in enumerate(zip(*texture_set(7), strict=True)):
+        name = {"fine": "CALsuburb", "medium": "industrial", "wide": "store"}[label]
+        (folder / "scene15" / name).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / "scene15" / name / f"{i}.jpg", quality=95)
+    voc, rng = folder / "voc2008/VOCdevkit/VOC2008", np.random.default_rng(0)
+    for name in ("Annotations", "JPEGImages", "ImageSets/Main"):
+        (voc / name).mkdir(parents=True)
+    boxes = "".join(
+        f"<object><name>{name}</name><bndbox>{BOX.format(x + 1, x + 48)}</bndbox></object>"
+        for x, name in ((0, "boat"), (48, "bus"), (96, "cow"))
+    )
+    for i in range(9):
+        photograph = np.hstack([stripes(rng, period) for period in PERIODS.values()])
+        Image.fromarray(photograph).save(voc / f"JPEGImages/{i}.jpg", quality=95)
+        (voc / f"Annotations/{i}.xml").write_text(f"<annotation>{boxes}</annotation>")
+    (voc / "ImageSets/Main/train.txt").write_text("\n".join(map(str, range(9))))
+
+
+def test_paper_fills_every_table_and_figure(tmp_path):
+    write_datasets(tmp_path / "data")
+    (tmp_path / "hide").mkdir()  # the extra's rows are left to its own test
+    (tmp_path / "hide/sitecustomize.py").write_text("import sys; sys.modules['torch'] = None")
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "hide")}
+    snakemake(
+        tmp_path, "paper", env=env, data_dir="data", train_per_class=5, iterations=1, n_codewords=16
+    )
+    results = tmp_path / "results/paper"
+    one, two, three = (pd.read_csv(results / f"table{n}.csv") for n in (1, 2, 3))
+    assert (len(one), len(two), len(three)) == (13, 13, 20)
+    measured = pd.concat([one, two[two.descriptor.notna()]])
+    assert (
+        measured[["top1", "threshold_recall", "threshold_balanced", "auc"]].notna().all(axis=None)
+    )
+    assert one.query("method == 'kspm'").printed.tolist() == [81.4]
+    assert (three.best_on_test >= three.converged).all()
+    row = one.query("method == 'enhanced' and labeled == 100").iloc[0]
+    metrics = pd.read_csv(results / "metrics.csv").query("final and dataset == 'scene15'")
+    assert row.top1 == metrics.query("method == 'enhanced'").top1.iloc[0] > 90
+    assert len(list(results.glob("figure4_*.svg"))) == 4
+    assert r"tree\_quantizer & sift & 100 & 83.60" in (results / "table1.tex").read_text()
+    page = (results / "report.html").read_text()
+    assert page.count('alt="Heat map for') == 8
+    assert "method=enhanced" in page.partition("<h2>Table I")[0]
+
+
+def test_sweep_times_and_scores_each_geometry(tmp_path, folder):
+    snakemake(tmp_path, "sweep", images=folder, method="kspm", train_per_class=4, n_codewords=8)
+    rows = pd.read_csv(tmp_path / "results/sweep/sweep.csv")
+    assert len(rows.drop_duplicates(["patch_size", "step"])) == 10
+    assert (rows.cpu_seconds > 0).all()
+    assert rows.top1.between(30, 100).all()
