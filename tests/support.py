@@ -54,7 +54,7 @@ def snakemake(directory, *options, ok=True, env=None, **config):
 
 def jobs(output):
     """How many jobs of each rule ran, or would run."""
-    names = re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):$", output, re.MULTILINE)
+    names = re.findall(r"^ *(?:local)?(?:rule|checkpoint) (\w+):$", output, re.MULTILINE)
     return Counter(name for name in names if name != "all")
 
 

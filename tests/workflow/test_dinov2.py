@@ -13,7 +13,7 @@ needs_extra = pytest.mark.skipif(not extra_is_installed(), reason="needs the ext
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch, textures):
-    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(InputError, match="--extra dinov2"):
         FeedbackClassifier(descriptor="dinov2").fit(*textures)
 

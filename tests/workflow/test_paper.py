@@ -33,7 +33,9 @@ def write_datasets(folder):
 def test_paper_fills_every_table_and_figure(tmp_path):
     write_datasets(tmp_path / "data")
     (tmp_path / "hide").mkdir()  # the extra's rows are left to its own test
-    (tmp_path / "hide/sitecustomize.py").write_text("import sys; sys.modules['torch'] = None")
+    (tmp_path / "hide/sitecustomize.py").write_text(
+        "import sys; sys.modules['transformers'] = None"
+    )
     env = os.environ | {"PYTHONPATH": str(tmp_path / "hide")}
     snakemake(
         tmp_path, "paper", env=env, data_dir="data", train_per_class=5, iterations=1, n_codewords=16

@@ -59,7 +59,7 @@ def test_every_picture_is_predicted_or_skipped_with_a_reason(run):
     np.testing.assert_allclose(
         table(results / "probabilities.csv").iloc[:, 1:].sum(axis=1), 1, atol=1e-3
     )
-    assert output.endswith("6 new, 2 skipped.\nReport: results/leaves_x_1/report.html\n")
+    assert output.endswith(f"6 new, 2 skipped.\nReport: {results}/report.html\n")
 
 
 def test_names_stay_text_in_the_page_and_in_spreadsheets(run):
@@ -159,7 +159,8 @@ def test_several_methods_are_compared_on_the_same_split(tmp_path, folder):
         predict=new,
         method="[kspm,fast]",
         train_per_class=4,
-        n_codewords=16,
+        n_codewords=64,
+        steps=2,
     )
     results = tmp_path / "results/pictures"
     assert table(results / "metrics.csv").method.tolist() == ["kspm", "fast"]

@@ -15,9 +15,11 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
+_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG  # HDF5 reports some of these only in words
 
-def main(cache: str, key: str, threads: str, log: str) -> NoReturn:
-    started = time.perf_counter()
+
+def main(cache: str, *job: str) -> NoReturn:
+    """Without a job, stay warm and serve the jobs of a local run."""
     # `parallel` brings the threads; each library below it gets one.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ[name] = "1"
@@ -28,6 +30,24 @@ def main(cache: str, key: str, threads: str, log: str) -> NoReturn:
     sys.modules["patchforest"] = package = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(package)
 
+    from patchforest import warm
+
+    if not job:
+        warm.serve(run, _warm_up)
+    status = warm.delegate([cache, *job])
+    # Every file is closed by now, and unloading numba would take 0.1 s.
+    os._exit(run(cache, *job) if status is None else status)
+
+
+def _warm_up() -> None:
+    for stage in ("describe", "evaluate", "forest", "report"):
+        importlib.import_module(f"patchforest.stages.{stage}")
+    importlib.import_module("cv2")
+    importlib.import_module("numba.core.registry").cpu_target.target_context.refresh()
+
+
+def run(cache: str, key: str, threads: str, log: str) -> int:
+    started = time.perf_counter()
     from patchforest import parallel
     from patchforest.errors import InputError
     from patchforest.plan.spec import read_spec
@@ -51,13 +71,15 @@ def main(cache: str, key: str, threads: str, log: str) -> NoReturn:
         print(f"peak_mb: {peak >> (20 if sys.platform == 'darwin' else 10)}", file=notes)
     if message:
         print(f"\nError: {message}\n", file=sys.stderr, flush=True)
-    os._exit(bool(message))  # every file is closed, and unloading numba would take 0.1 s
+    return 1 if message else 0
 
 
 def _explain(error: BaseException | None, cache: str) -> str | None:
     while error:  # closing a file on a full disk raises a second error, which hides the first
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if any(os.strerror(code) in str(error) for code in _FULL):
             return f"The disk is full. Free some space or move 'cache_dir' ({cache}), and rerun."
+        if isinstance(error, MemoryError):
+            return "Memory ran out. Use fewer cores, or lower 'block_size' or 'n_patches'."
         if isinstance(error, FileNotFoundError):
             return f"{error.filename or 'A file'} went missing during the run. Run again."
         error = error.__context__

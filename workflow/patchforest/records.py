@@ -18,13 +18,22 @@ T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
-def open_hdf5(path: PathLike, mode: str = "r") -> h5py.File:
+def open_hdf5(path: PathLike) -> h5py.File:
     """Files have one writer and appear whole, so they need no lock, which NFS would refuse."""
-    return h5py.File(path, mode, locking=False)
+    return h5py.File(path, "r", locking=False)
+
+
+def create_hdf5(path: PathLike) -> h5py.File:
+    """Unbuffered: when HDF5 empties a buffer onto a full disk, it drops the error, and crashes."""
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_sieve_buf_size(0)
+    access.set_cache(0, 0, 0, 0)
+    access.set_file_locking(False, True)
+    return h5py.File(h5py.h5f.create(os.fsencode(path), h5py.h5f.ACC_TRUNC, fapl=access))
 
 
 def save(path: PathLike, record: Any, **attributes: Any) -> None:
-    with atomic(path) as temporary, open_hdf5(temporary, "w") as file:
+    with atomic(path) as temporary, create_hdf5(temporary) as file:
         file.attrs.update(attributes)
         write(file, record)
 

@@ -21,7 +21,7 @@ def write_shard(
     reasons: dict[str, str] = {}
     offsets, thumbnails = np.zeros(n, np.int64), np.zeros((n, THUMBNAIL, THUMBNAIL, 3), np.uint8)
     described: dict[int, tuple] = {}
-    with records.open_hdf5(path, "w") as file:
+    with records.create_hdf5(path) as file:
         for i, result in enumerate(extractor.map(_with_thumbnail, sources, "describing")):
             if isinstance(result, InputError):
                 reasons[digests[i]] = str(result)

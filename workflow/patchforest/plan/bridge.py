@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cache, cached_property, partial
 from typing import Any
 
+from patchforest import warm
 from patchforest.config import check, most_iterations, schema
 from patchforest.errors import InputError
 from patchforest.paths import PACKAGE
@@ -41,7 +42,7 @@ class Bridge:
         self.iterations = range(most_iterations(self.config) + 1)
         self._spec = cache(partial(read_spec, self._cache))
         self._plan = cache(lambda target: str(self._planner.plan(target)))
-        self._locked = False
+        self._started = False
 
     def file(self, name: str) -> str:
         return str(self._cache / name)
@@ -51,7 +52,7 @@ class Bridge:
 
         def marker(_: Any) -> str:
             with plain_errors():
-                self._lock()
+                self._start()
                 for dataset in datasets_of(name, self.config):
                     if is_missing(dataset, self.config):
                         checkpoints.download.get(key=self._planner.download(dataset))
@@ -62,19 +63,31 @@ class Bridge:
     @cached_property
     def _planner(self) -> Planner:
         planner = Planner(self.config)
-        if not self._workflow.dryrun:  # at exit, so that these lines follow Snakemake's own
+        if self._executing:  # at exit, so that these lines follow Snakemake's own
             atexit.register(lambda: [print(f"\n{s}", file=sys.stderr) for s in planner.summaries()])
         return planner
 
-    def _lock(self) -> None:
-        if not (self._locked or self._workflow.dryrun):
+    def _start(self) -> None:
+        if self._executing and not self._started:
             take_lock()
-        self._locked = True
+            if self._workflow.local_exec and not self._uses_conda:
+                warm.start(self.command(None))
+        self._started = True
+
+    @property
+    def _executing(self) -> bool:
+        """Not a dry run, a drawing of the DAG or a cluster's job."""
+        workflow = self._workflow
+        return bool(workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun)
+
+    @property
+    def _uses_conda(self) -> bool:
+        return "conda" in map(str, self._workflow.deployment_settings.deployment_method)
 
     def lock(self, _: Any) -> list[str]:
         """An input function that only takes the lock."""
         with plain_errors():
-            self._lock()
+            self._start()
         return []
 
     def clean(self) -> None:
@@ -94,8 +107,7 @@ class Bridge:
 
     def command(self, _: Any) -> list[str]:
         """The start of every job's command line."""
-        methods = {str(method) for method in self._workflow.deployment_settings.deployment_method}
-        python = "python" if "conda" in methods else sys.executable
+        python = "python" if self._uses_conda else sys.executable
         return [python, "-P", str(PACKAGE / "job.py"), str(self._cache)]
 
 

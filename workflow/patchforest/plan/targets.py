@@ -144,7 +144,7 @@ class Planner:
         marker = self.jobs.add("publish", Size(), where)
         if not _is_published(self.jobs.path(report), folder):
             self.jobs.path(marker).unlink(missing_ok=True)
-        self._published.append((self.jobs.path(report), folder))
+        self._published.append((self.jobs.path(report).absolute(), folder.absolute()))
         return marker
 
     def _check_disk(self) -> None:

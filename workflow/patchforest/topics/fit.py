@@ -86,7 +86,8 @@ def _fit_tied(
     repeated, present = counts**2, allowed.T @ np.sqrt(counts)
     if previous:
         share = background_share(previous, encoding.codewords, counts.shape[1])
-        repeated, present = repeated * share**2, present * (1 - share) ** 2
+        repeated *= share**2
+        present *= (1 - share) ** 2
     start = random_start(n_images, n_shared, seed)
     shared = fit_plsa(normalize(repeated), start, _BACKGROUND_STEPS)
     fit = fit_plsa(
