@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from patchforest import parallel, records
-from patchforest.arrays import Floats, softmax
+from patchforest.arrays import Floats, Ints, softmax
 from patchforest.classify.linear import Readout
 from patchforest.errors import InputError
 from patchforest.features.patches import Images, Patches
@@ -29,21 +29,24 @@ class Model:
     readout: Readout | None
     thresholds: Floats  # (classes,) the paper's h_m
 
-    def probabilities(self, patches: Patches, temperature: float | None = None) -> Floats:
+    def probabilities(self, patches: Patches) -> Floats:
         """p(c|d) of one image."""
-        if self.readout:
-            return softmax(self.readout.scores(patches) / (temperature or self.readout.temperature))
-        p_z_given_d = fold_in(
-            self.forest.counts(patches.descriptors)[None], self.topics.p_w_given_z
-        )
-        return class_probabilities(p_z_given_d[0], self.topics.of_class)
+        return self.classify([patches])[0]
 
     def classify(self, images: Images, temperature: float | None = None) -> Floats:
         """(images, classes). An image's row does not depend on the other images."""
-        rows = parallel.each(
-            lambda i: self.probabilities(images[i], temperature), range(len(images)), "classifying"
-        )
-        return np.array(list(rows), np.float32).reshape(len(images), len(self.classes))
+        if not len(images):
+            return np.empty((0, len(self.classes)), np.float32)
+
+        def measure(i: int) -> Floats | Ints:
+            patches, readout = images[i], self.readout
+            return readout.scores(patches) if readout else self.forest.counts(patches.descriptors)
+
+        progress = "classifying" if len(images) > 1 else ""
+        rows = np.array(list(parallel.each(measure, range(len(images)), progress)), np.float32)
+        if self.readout:
+            return softmax(rows / (temperature or self.readout.temperature))
+        return class_probabilities(fold_in(rows, self.topics.p_w_given_z), self.topics.of_class)
 
     def save(self, path: records.PathLike) -> None:
         records.save(path, self, format=FORMAT, format_version=FORMAT_VERSION)

@@ -37,7 +37,8 @@ def start(command: Sequence[str]) -> None:
             command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()], env=env
         )
     os.environ[_ADDRESS] = address
-    atexit.register(lambda: (server.communicate(), folder.cleanup()))
+    atexit.register(folder.cleanup)
+    atexit.register(server.communicate)
 
 
 def delegate(arguments: Sequence[str]) -> int | None:

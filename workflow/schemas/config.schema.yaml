@@ -246,7 +246,7 @@ properties:
     minimum: 0.001
   block_size:
     section: Read-out
-    description: The most images solved for at once. More are solved in sweeps over such blocks.
+    description: The most images solved for exactly. More are solved by a sketch, block by block.
     type: integer
     minimum: 10
     maximum: 10000

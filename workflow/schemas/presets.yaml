@@ -53,7 +53,7 @@ methods:
     colour: false
     split_rows: 4000
     iterations: 3
-    plsa_steps: 100
+    plsa_steps: 4
     readout: false
   kspm: &sixteen_px
     <<: *paper

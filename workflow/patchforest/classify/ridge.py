@@ -4,22 +4,29 @@ With A = inverse(K + 1 + penalty I), the dual weights are A Y, and the score tha
 from the others is Y[i] - (A Y)[i] / A[i, i]. Without the `+ 1`, centring would leak each label into
 its own score.
 
-That is quadratic in memory and cubic in time, so images are dealt into blocks. Each block is solved
-exactly against what the others leave unexplained, and repeated sweeps (block Gauss-Seidel) converge
-to the whole solution. In the first sweep no earlier block has seen an image, so its leave-one-out
-score stays honest. A single block needs one sweep and is exact.
+That is quadratic in memory and cubic in time, so past one block of images K is sketched:
+
+    K + 1 + penalty I  ~  F F' + D
+
+F holds a column of ones and every image's coordinates along the first block's leading directions.
+D is what remains of each block's own kernel; between blocks, the remainder is dropped. Woodbury's
+identity inverts the sketch, and so gives its exact leave-one-out scores without another look at the
+vectors. It also preconditions the conjugate gradients that find the weights for the true K. With
+one block, F is just the ones, and all is exact.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from patchforest import parallel
-from patchforest.arrays import Floats, Ints
+from patchforest.arrays import TINY, Floats, Ints
 
 _SLAB = 8192  # columns that a thread multiplies at a time
-_SWEEPS = 4
+_RANK = 512  # of the sketch
+_CONJUGATE_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,7 @@ def gram(vectors: Floats) -> Floats:
 def project(vectors: Floats, weights: Floats) -> Floats:
     """`vectors @ weights.T`, on threads."""
     slabs = parallel.slices(vectors.shape[1], _SLAB)
-    return np.sum(list(parallel.each(lambda s: vectors[:, s] @ weights[:, s].T, slabs)), axis=0)
+    return reduce(np.add, parallel.each(lambda s: vectors[:, s] @ weights[:, s].T, slabs))
 
 
 def combine(duals: Floats, vectors: Floats) -> Floats:
@@ -62,55 +69,91 @@ def combine(duals: Floats, vectors: Floats) -> Floats:
 class Ridge:
     def __init__(self, blocks: Sequence[Block], penalty: float) -> None:
         self.blocks, self.penalty = blocks, penalty
-        self._inverses = list(parallel.each(self._invert, blocks))
+        n = sum(len(block.members) for block in blocks)
+        self._sketch = np.empty((n, 0))
+        if len(blocks) > 1:
+            values, vectors = _leading(blocks[0].kernel, _RANK)
+            directions = combine(vectors / np.sqrt(values), blocks[0].vectors())
+            self._sketch = self._apply(directions).astype(np.float64)
+        self._inverses = list(parallel.each(self._invert_remainder, blocks))
+        shared = np.c_[self._sketch, np.ones(n)]
+        solved = self._by_block(shared)
+        inner = np.linalg.cholesky(np.eye(shared.shape[1]) + shared.T @ solved)
+        self._correction = np.linalg.solve(inner, solved.T).T  # A = inverse(D) - this @ this.T
 
-    def _invert(self, block: Block) -> Floats:
-        system = block.kernel + (1 + self.penalty * np.eye(len(block.members)))
-        return np.linalg.inv(system).astype(np.float32)
+    def leading(self, count: int) -> tuple[Floats, Floats]:
+        """The kernel's greatest eigenvalues, and their eigenvectors as columns."""
+        if len(self.blocks) == 1:
+            return _leading(self.blocks[0].kernel, count)
+        values, vectors = _leading(self._sketch.T @ self._sketch, count)
+        return values, self._sketch @ vectors / np.sqrt(values)
+
+    def similarity(self, weights: Floats) -> Floats:
+        """`kernel @ weights`, by the sketch if there is one."""
+        if len(self.blocks) == 1:
+            return self.blocks[0].kernel @ weights
+        return self._sketch @ (self._sketch.T @ weights)
 
     def scores(self, targets: Floats, groups: Ints | None = None) -> Scores:
         """Score the training images. With `groups`, an image's whole group is left out."""
-        held_out, fitted = np.empty_like(targets), np.empty_like(targets)
-        weights, bias = None, np.zeros(targets.shape[1], np.float32)
+        duals = self._duals(targets)
+        errors = np.empty_like(duals)
         for block, inverse in zip(self.blocks, self._inverses, strict=True):
-            wanted = targets[block.members]
-            vectors = block.vectors() if len(self.blocks) > 1 else np.empty(0)
-            explained = 0 if weights is None else project(vectors, weights) + bias
-            duals = inverse @ (wanted - explained)
-            errors = duals / np.diag(inverse)[:, None]
+            own, correction = duals[block.members], self._correction[block.members]
+            diagonal = np.diag(inverse) - np.vecdot(correction, correction)
+            errors[block.members] = own / diagonal[:, None]
             for rows in _shared(groups[block.members]) if groups is not None else ():
-                errors[rows] = np.linalg.solve(inverse[np.ix_(rows, rows)], duals[rows])
-            held_out[block.members] = wanted - errors
-            fitted[block.members] = wanted - self.penalty * duals
-            if block is not self.blocks[-1]:
-                weights = combine(duals, vectors) + (0 if weights is None else weights)
-                bias += duals.sum(axis=0)
-        return Scores(held_out, fitted)
-
-    def similarity(self, weights: Floats) -> Floats:
-        """`kernel @ weights`, over all blocks."""
-        if len(self.blocks) == 1:
-            return self.blocks[0].kernel @ weights
-        sums = np.sum([combine(weights[b.members], b.vectors()) for b in self.blocks], axis=0)
-        result = np.empty_like(weights)
-        for block in self.blocks:
-            result[block.members] = project(block.vectors(), sums)
-        return result
+                part = inverse[np.ix_(rows, rows)] - correction[rows] @ correction[rows].T
+                errors[block.members[rows]] = np.linalg.solve(part, own[rows])
+        return Scores(targets - errors, targets - self.penalty * duals)
 
     def solve(self, targets: Floats) -> tuple[Floats, Floats]:
         """The weights (columns, dimensions) and the bias (columns,)."""
-        duals, weights = np.zeros_like(targets), None
-        for _ in range(_SWEEPS if len(self.blocks) > 1 else 1):
-            for block, inverse in zip(self.blocks, self._inverses, strict=True):
-                vectors = block.vectors()
-                residual = targets[block.members] - self.penalty * duals[block.members]
-                if weights is not None:
-                    residual -= project(vectors, weights) + duals.sum(axis=0)
-                step = inverse @ residual
-                duals[block.members] += step
-                weights = combine(step, vectors) + (0 if weights is None else weights)
-        assert weights is not None
-        return weights, duals.sum(axis=0)
+        direction = self._duals(targets)
+        if len(self.blocks) == 1:
+            return self._weights(direction), direction.sum(axis=0)
+        residual, bias = targets.copy(), np.zeros(targets.shape[1], np.float32)
+        weights, size = bias[:, None], np.vecdot(residual.T, direction.T)
+        for _ in range(_CONJUGATE_STEPS):
+            moved, shift = self._weights(direction), direction.sum(axis=0)
+            effect = self._apply(moved) + shift + self.penalty * direction
+            step = size / np.maximum(np.vecdot(direction.T, effect.T), TINY)
+            weights, bias = weights + step[:, None] * moved, bias + step * shift
+            residual -= step * effect
+            improved, before = self._duals(residual), np.maximum(size, TINY)
+            size = np.vecdot(residual.T, improved.T)
+            direction = improved + size / before * direction
+        return weights, bias
+
+    def _invert_remainder(self, block: Block) -> Floats:
+        own = self._sketch[block.members]
+        system = block.kernel - own @ own.T + self.penalty * np.eye(len(own))
+        return np.linalg.inv(system)
+
+    def _by_block(self, values: Floats) -> Floats:
+        result = np.empty(values.shape)
+        for block, matrix in zip(self.blocks, self._inverses, strict=True):
+            result[block.members] = matrix @ values[block.members]
+        return result
+
+    def _duals(self, targets: Floats) -> Floats:
+        correction = self._correction @ (self._correction.T @ targets)
+        return (self._by_block(targets) - correction).astype(np.float32)
+
+    def _weights(self, duals: Floats) -> Floats:
+        return reduce(np.add, (combine(duals[b.members], b.vectors()) for b in self.blocks))
+
+    def _apply(self, weights: Floats) -> Floats:
+        scores = np.empty((len(self._sketch), len(weights)), np.float32)
+        for block in self.blocks:
+            scores[block.members] = project(block.vectors(), weights)
+        return scores
+
+
+def _leading(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(symmetric)
+    kept = np.flatnonzero(values > 1e-2)[-count:]  # smaller ones would magnify rounding
+    return values[kept], vectors[:, kept]
 
 
 def _shared(groups: Ints) -> Iterator[Ints]:

@@ -10,7 +10,7 @@ guards against a failure:
 - Columns divided by the root of their mean, and the graph: otherwise large classes swallow small.
 
 Arrays carry a leading axis of trials, each with other labels hidden, so that calibration's five
-folds share each pass over the vectors with the real fit.
+folds share the graph and each solve with the real fit.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ import numpy as np
 
 from patchforest import parallel
 from patchforest.arrays import TINY, Bools, Floats, Ints, normalize, one_hot, softmax, unit_rows
-from patchforest.classify.ridge import Ridge, Scores, combine, project
+from patchforest.classify.ridge import Ridge, Scores
 
 EIGENVECTORS = 100
 NEIGHBOURS = 10
@@ -87,26 +87,12 @@ def balanced_targets(soft_labels: Floats, weights: Floats | float = 1.0) -> Floa
     return targets - targets.mean(axis=-2, keepdims=True)
 
 
-def _embedding(ridge: Ridge) -> Floats:
-    """The kernel's leading eigenvectors times eigenvalue ** 0.25, found on the first block."""
-    first = ridge.blocks[0]
-    values, vectors = np.linalg.eigh(first.kernel)
-    leading = np.flatnonzero(values > 1e-4)[-EIGENVECTORS:]
-    values, vectors = values[leading], vectors[:, leading]
-    points = np.empty((sum(len(block.members) for block in ridge.blocks), len(values)), np.float32)
-    points[first.members] = vectors * values**0.25
-    if len(ridge.blocks) > 1:
-        directions = combine(vectors * values**-0.75, first.vectors())
-        for block in ridge.blocks[1:]:
-            points[block.members] = project(block.vectors(), directions)
-    return unit_rows(points)
-
-
 def _neighbour_graph(ridge: Ridge) -> Callable[[Floats], Floats]:
     """Multiplication by the symmetric, normalised graph of nearest neighbours."""
     from scipy import sparse  # slow to import, and needed only with unlabelled images
 
-    points = _embedding(ridge)
+    values, vectors = ridge.leading(EIGENVECTORS)
+    points = unit_rows(vectors * values**0.25).astype(np.float32)
     n, k = len(points), min(NEIGHBOURS, len(points) - 1)
 
     def nearest(rows: slice) -> tuple[Ints, Floats]:

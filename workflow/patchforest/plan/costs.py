@@ -77,7 +77,10 @@ def _held_mb(stage: str, size: Size, settings: Mapping[str, Any]) -> float:
         "sample": sample,
         "forest": sample + soft_labels,
         "encode": sample + counts,
-        "readout": sample + 5 * vector * (block + 20 * classes) + 10 * block * (n + 4 * block),
+        "readout": sample
+        + 5 * vector * (block + 20 * classes)
+        + 12 * block * (n + 8 * block)
+        + 4200 * vector * (n > block),
         "plsa": counts + soft_labels,
         "soft_labels": counts + 2 * soft_labels,
         "baseline": sample + 5 * vector * block + 32 * n * n,

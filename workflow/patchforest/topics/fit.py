@@ -50,13 +50,10 @@ def _fit_free(
     if previous:
         # A little of every topic, or one that had died out in an image could never come back.
         fit = fit_plsa(words, previous.p_z_given_d + 1e-3, steps)
-        p_z_given_d = fit.p_z_given_d
     else:
-        fit = fit_plsa(words[labeled], random_start(labeled.sum(), n_topics, seed), steps)
-        p_z_given_d = np.empty((len(words), n_topics), np.float32)
-        p_z_given_d[labeled] = fit.p_z_given_d
-        if not labeled.all():
-            p_z_given_d[~labeled] = fold_in(words[~labeled], fit.p_w_given_z)
+        fit = fit_plsa(words[labeled], random_start(labeled.sum(), n_topics, seed, 0.02), steps)
+    # Fitted images are folded in too, so that thresholds set on them hold for test images.
+    p_z_given_d = fold_in(words, fit.p_w_given_z)
     members = one_hot(labels)
     p_z_given_class = members.T @ p_z_given_d / members.sum(axis=0)[:, None]
     topics = Topics(fit.p_w_given_z, dominant_topics(p_z_given_class), tied=False)

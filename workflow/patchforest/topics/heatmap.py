@@ -11,6 +11,7 @@ from patchforest.topics.plsa import fold_in
 
 SMOOTHING = 0.06  # standard deviation, as a share of the root of the image's area
 OBJECT, OTHER = 255, 0  # in a mask; any other value is void
+_STEPS = 50  # of fold-in; a map settles sooner than a class's score does
 _CELL = 4  # px; the map is smoothed at this coarseness
 
 
@@ -28,7 +29,7 @@ def heatmap(forest: Forest, topics: Topics, patches: Patches, label: int) -> Flo
         )
     codewords = forest.codewords(forest.leaves(patches.descriptors))
     counts = np.bincount(codewords.ravel(), minlength=topics.p_w_given_z.shape[1])
-    p_z_given_d = fold_in(counts[None], topics.p_w_given_z)[0]
+    p_z_given_d = fold_in(counts[None], topics.p_w_given_z, _STEPS)[0]
     return spread(patches, patch_classes(topics, p_z_given_d, codewords)[:, label])
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from patchforest import parallel
 from patchforest.arrays import TINY, Floats, Ints, normalize
 
-FOLD_IN_STEPS = 50
+FOLD_IN_STEPS = 150
 _FLOOR = 1e-12  # keeps products of probabilities out of the denormals, which are very slow
 _GROWTH = 1.25  # of the step's length, while it succeeds
 _BLOCK = 2**16  # counts handled at a time, so that R stays in cache between the three products
@@ -30,9 +30,9 @@ class Fit:
     log_likelihood: Floats  # of a count, before each accepted step
 
 
-def random_start(n_images: int, n_topics: int, seed: int | None) -> Floats:
-    """A p(z|d) to start from. Sparse rows make the first topics differ."""
-    return np.random.default_rng(seed).dirichlet(np.full(n_topics, 0.1), n_images) + 1e-3
+def random_start(n_images: int, n_topics: int, seed: int, evenness: float = 0.1) -> Floats:
+    """A p(z|d) to start from. Uneven rows make the first topics differ."""
+    return np.random.default_rng(seed).dirichlet(np.full(n_topics, evenness), n_images) + 1e-3
 
 
 def fit_plsa(
