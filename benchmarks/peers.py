@@ -1,15 +1,17 @@
 """Two pipelines as a competent user would script them, and ours from Python.
 
-    python peers.py kmeans|fisher|enhanced|fast SPLIT.csv
+    python peers.py kmeans|fisher|fisher_numpy|enhanced|fast SPLIT.csv
 
-The CSV has `path`, `label` and `split`. Each prints its top1. The peers use a thread for each core.
+The CSV has `path`, `label` and `split`. Each prints its top1.
 """
 
 import csv
 import os
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 
 import cv2
 import numpy as np
@@ -34,8 +36,15 @@ def root_sift(path: str, scales: list[tuple[int, int]]) -> tuple[np.ndarray, np.
 
 
 def each(function: Callable[[str], np.ndarray], paths: list[str]) -> list[np.ndarray]:
-    with threadpool_limits(1), ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return list(pool.map(function, paths))
+    """On a process for each core, since VLFeat's bindings hold the interpreter lock."""
+    global _forked
+    _forked = function
+    with threadpool_limits(1), ProcessPoolExecutor(mp_context=get_context("fork")) as pool:
+        return list(pool.map(_call, paths, chunksize=8))
+
+
+def _call(path: str) -> np.ndarray:
+    return _forked(path)
 
 
 def sample(paths: list[str], scales: list[tuple[int, int]], count: int) -> np.ndarray:
@@ -76,11 +85,14 @@ def kmeans(train: list[str], labels: list[str], test: list[str]) -> np.ndarray:
     return svm(known @ known.T, labels, new @ known.T)
 
 
-def fisher(train: list[str], labels: list[str], test: list[str]) -> np.ndarray:
+def fisher(
+    train: list[str], labels: list[str], test: list[str], by_hand: bool = False
+) -> np.ndarray:
     """RootSIFT at four scales, PCA to 64, Fisher vectors of 128 Gaussians, whole and in 3 bands.
 
-    The vectors are matrix products in NumPy, which is faster than VLFeat's own `fisher`.
+    They come from VLFeat or, `by_hand`, from matrix products in NumPy: the fastest that we found.
     """
+    from cyvlfeat.fisher import fisher as fisher_vector
     from sklearn.decomposition import PCA
     from sklearn.mixture import GaussianMixture
 
@@ -100,11 +112,17 @@ def fisher(train: list[str], labels: list[str], test: list[str]) -> np.ndarray:
     def encode(path: str) -> np.ndarray:
         rows, places = root_sift(path, scales)
         z = (rows - pca.mean_) @ pca.components_.T
+        bands = [(places[:, 0] * 3).astype(int) == band for band in range(3)]
+        if not by_hand:
+            regions = (z, *(z[band] for band in bands))
+            options = {"improved": True, "fast": True}
+            return (
+                np.hstack([fisher_vector(r, mean, variance, prior, **options) for r in regions]) / 2
+            )
         powers = np.hstack([z, z * z])
         logs = powers @ slopes + offsets
         posterior = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -30))
         posterior /= posterior.sum(axis=1, keepdims=True)
-        bands = [(places[:, 0] * 3).astype(int) == band for band in range(3)]
         sums = [np.c_[(p := posterior[band]).sum(axis=0), p.T @ powers[band]] for band in bands]
         parts = []
         for total in (sum(sums), *sums):
@@ -135,8 +153,9 @@ def main(method: str, split: str) -> None:
         ([row[key] for row in rows if row["split"] == side] for key in ("path", "label"))
         for side in ("train", "test")
     )
-    if method in ("kmeans", "fisher"):
-        predicted = {"kmeans": kmeans, "fisher": fisher}[method](train, labels, test)
+    peers = {"kmeans": kmeans, "fisher": fisher, "fisher_numpy": partial(fisher, by_hand=True)}
+    if method in peers:
+        predicted = peers[method](train, labels, test)
     else:
         from patchforest import FeedbackClassifier
 

@@ -16,7 +16,20 @@ from kernels import kernels
 
 PATCHFOREST = Path(sys.executable).with_name("patchforest")
 PEERS = Path(__file__).with_name("peers.py")
-HEADER = ("Pipeline", "top1", "Wall, s", "CPU, s", "CPU ratio to k-means", "To Fisher")
+HEADER = (
+    "Pipeline",
+    "top1",
+    "Wall, s",
+    "CPU, s",
+    "CPU ratio to k-means",
+    "To Fisher, VLFeat",
+    "To Fisher, NumPy",
+)
+PEER_NAMES = {
+    "kmeans": "k-means peer",
+    "fisher": "Fisher peer, VLFeat",
+    "fisher_numpy": "Fisher peer, NumPy",
+}
 
 
 def scenes(data_dir: Path) -> None:
@@ -74,7 +87,7 @@ def _compare(split: pd.DataFrame, with_cores: bool = False) -> None:
     with tempfile.TemporaryDirectory() as folder:
         timed(snakemake(f"{folder}/compile"))
         results = dict(_pipelines(_save(split, folder), with_cores))
-    peers = [results[name][1].cpu for name in ("k-means peer", "Fisher-vector peer")]
+    peers = [results[name][1].cpu for name in PEER_NAMES.values()]
     show(
         HEADER,
         (
@@ -97,8 +110,8 @@ def _pipelines(csv: Path, with_cores: bool) -> Iterator[tuple[str, tuple[float, 
             timing = timed(command, cwd=work, **options)
             return final(work), timing
 
-    yield "k-means peer", script("kmeans")
-    yield "Fisher-vector peer", script("fisher")
+    for method, name in PEER_NAMES.items():
+        yield name, script(method)
     for method in ("enhanced", "fast"):
         yield f"`{method}`, Snakemake", workflow(method)
         yield f"`{method}`, command line", workflow(method, cli=True)

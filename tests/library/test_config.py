@@ -4,6 +4,7 @@ import tomllib
 import pytest
 import yaml
 
+from config_reference import reference
 from patchforest import InputError
 from patchforest.config import check, resolve, schema
 from patchforest.paths import PACKAGE
@@ -94,3 +95,7 @@ def test_imports_run_one_way():
         }.get(module.split(".")[0], {"plan", "stages", "report"})
         assert not reached & forbidden, module
         assert not re.search(r"^\s*(from|import) snakemake", path.read_text(), re.MULTILINE), module
+
+
+def test_the_config_reference_is_the_schemas():
+    assert (ROOT / "docs/config.md").read_text(encoding="utf-8") == reference()

@@ -6,6 +6,8 @@ is the class token and the mean token, each of unit length.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,23 @@ _MEAN, _DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.
 _LEVELS = 28  # for a token's typical value, so that a byte spans 4.5 times that on either side
 
 
+@lru_cache(maxsize=1)
+def _load(folder: Path, digest: str) -> Any:
+    """`digest` keeps the cache from outliving the weights."""
+    import torch
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    network = transformers.AutoModel.from_pretrained(folder, use_safetensors=True)
+    if not network.config.model_type.startswith("dinov2"):
+        raise InputError(f"'weights': {folder} does not hold a DINOv2 model.")
+    if torch.cuda.is_available():
+        device, fast = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        device, fast = "cpu", torch.cpu._is_avx512_bf16_supported()
+    return network.eval().to(device, torch.bfloat16 if fast else torch.float32)
+
+
 class Dinov2:
     def __init__(self, settings: Mapping[str, Any]) -> None:
         folder = weights_folder(settings.get("weights_folder") or settings["weights"])
@@ -31,27 +50,15 @@ class Dinov2:
                 f"{settings['weights_digest']}) than those in {folder}. Name a folder that holds "
                 "the right ones, or train again."
             )
-        import torch
-        import transformers
-
-        transformers.logging.disable_progress_bar()
-        network = transformers.AutoModel.from_pretrained(folder, use_safetensors=True)
-        if not network.config.model_type.startswith("dinov2"):
-            raise InputError(f"'weights': {settings['weights']} is not a DINOv2 model.")
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        if self._device == "cuda":
-            fast = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            fast = torch.cpu._is_avx512_bf16_supported()
-        self._precision = torch.bfloat16 if fast else torch.float32
-        self._network = network.eval().to(self._device, self._precision)
-        size = network.config.patch_size
+        self._network = _load(folder, self.digest)
+        size = self._network.config.patch_size
         side = max(round(settings["max_edge"] / size), 1)
         self._grid = Grid(side, side, size, size)
 
     def describe(self, batch: Sequence[Bytes]) -> list[Patches]:
         import torch
 
+        network = self._network
         edge, n = self._grid.rows * self._grid.size, self._grid.rows**2
         squares = [
             Image.fromarray(pixels).convert("RGB").resize((edge, edge), Image.Resampling.BICUBIC)
@@ -60,8 +67,8 @@ class Dinov2:
         values = (np.array(squares, np.float32) / 255 - _MEAN) / _DEVIATION
         torch.set_num_threads(1)  # the caller runs batches side by side
         with torch.inference_mode():
-            inputs = torch.from_numpy(values).permute(0, 3, 1, 2).to(self._device, self._precision)
-            outputs = self._network(pixel_values=inputs).last_hidden_state.float().cpu().numpy()
+            inputs = torch.from_numpy(values).permute(0, 3, 1, 2).to(network.device, network.dtype)
+            outputs = network(pixel_values=inputs).last_hidden_state.float().cpu().numpy()
         described = []
         for tokens in outputs:  # the class token, any registers, and then the patches
             scaled = unit_rows(tokens[-n:]) * (_LEVELS * tokens.shape[1] ** 0.5) + 128.5

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from patchforest.config import LOOP_METHODS, Settings, resolve
+from patchforest.errors import InputError
 from patchforest.plan.costs import Size, scratch_bytes
 from patchforest.plan.digests import Catalog
 from patchforest.plan.jobs import Jobs, digest_of
@@ -13,6 +14,8 @@ from patchforest.plan.shards import Described, Shards
 from patchforest.plan.sources import Source
 from patchforest.plan.spec import File
 
+MAX_CLASSES = 1000  # each takes about 6 MB in the largest job
+MAX_BASELINE_IMAGES = 10_000  # their kernel matrices are quadratic
 FEW_LABELS = 300  # below this, one fifth is too few for a score, and all five are held out in turn
 # A stage is given only the settings listed here, so it cannot depend on one that is not in its key.
 FOREST = ("n_trees", "n_leaves", "split_rows")
@@ -48,6 +51,16 @@ class Run:
         self._labeled = Counter(p.given or p.label for p in pictures if p.given or p.label)
         self.scored, self.delivered = self._trials()
         self._train_size, self._test_size = self._sizes()
+        if method not in LOOP_METHODS and self._train_size.images > MAX_BASELINE_IMAGES:
+            raise InputError(
+                f"method={method} is limited to {MAX_BASELINE_IMAGES:,} training images, and there "
+                f"are {self._train_size.images:,}. Set 'train_per_class'."
+            )
+        if len(self._labeled) > MAX_CLASSES:
+            raise InputError(
+                f"There are {len(self._labeled):,} classes, past the limit of {MAX_CLASSES:,}. "
+                "Check that the labels are classes, and not names of single pictures."
+            )
         self.scratch_bytes = scratch_bytes(self.settings, self._train_size.images)
         listed = {"rows": [p.row for p in pictures], "digests": source.catalog.digests}
         listed["skipped"] = source.catalog.skipped

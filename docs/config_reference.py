@@ -1,0 +1,68 @@
+"""Writes docs/config.md from the schema and the presets: `uv run python docs/config_reference.py`."""
+
+import json
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from patchforest.config import LOOP_METHODS, check, resolve, schema
+
+INTRODUCTION = """\
+# Config reference
+
+<!-- Written by docs/config_reference.py from workflow/schemas/. -->
+
+Give a key on the command line (`--config key=value`, or `patchforest run key=value`), in
+`config.yaml`, or in a file named by `--configfile`. Write a list as `[a,b]`. An unknown key or a bad
+value stops the run before any job.
+
+A `method` is a preset of the keys from "Descriptors" on. The descriptor's values are laid over the
+method's, and your keys over both. The tables give the value under `enhanced`, and then the presets
+that differ. The baselines' presets are in [baselines.md](baselines.md).
+"""
+
+
+def _shown(value: Any) -> str:
+    return f"`{value if isinstance(value, str) else json.dumps(value)}`"
+
+
+def _allowed(rule: dict[str, Any]) -> str:
+    if "items" in rule:
+        return f"list: {_allowed(rule['items'])}"
+    if "enum" in rule:
+        return ", ".join(map(_shown, rule["enum"]))
+    limits = (
+        f" {word} {rule[key]}"
+        for key, word in (("minimum", "from"), ("maximum", "to"))
+        if key in rule
+    )
+    return rule["type"] + "".join(limits)
+
+
+def _default(key: str, rule: dict[str, Any]) -> str:
+    presets = {method: resolve(method, check({})) for method in LOOP_METHODS}
+    presets["dinov2"] = resolve("enhanced", check({"descriptor": "dinov2"}))
+    if "default" in rule or key not in presets["enhanced"]:
+        return _shown(rule["default"]) if "default" in rule else ""
+    usual = presets["enhanced"][key]
+    others = (f"{name}: {_shown(p[key])}" for name, p in presets.items() if p[key] != usual)
+    return "; ".join([_shown(usual), *others])
+
+
+def reference() -> str:
+    lines = [INTRODUCTION]
+    for section, keys in groupby(schema().items(), lambda item: item[1]["section"]):
+        lines += [
+            f"## {section}\n",
+            "| Key | Meaning | Values | Default |",
+            "| --- | --- | --- | --- |",
+        ]
+        lines += [
+            f"| `{k}` | {r['description']} | {_allowed(r)} | {_default(k, r)} |" for k, r in keys
+        ]
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("config.md").write_text(reference(), encoding="utf-8")
