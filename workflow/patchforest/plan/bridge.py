@@ -70,8 +70,12 @@ class Bridge:
     def _start(self) -> None:
         if self._executing and not self._started:
             take_lock()
-            if self._workflow.local_exec and not self._uses_conda:
-                warm.start(self.command(None))
+            if self._workflow.local_exec:
+                # The rate limit spares a cluster's queue. It also leaves a timer ticking for every
+                # finished job, which after some hundreds keeps a whole core busy.
+                self._workflow.scheduling_settings.max_jobs_per_timespan = None
+                if not self._uses_conda:
+                    warm.start(self.command(None))
         self._started = True
 
     @property

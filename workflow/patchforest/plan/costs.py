@@ -83,6 +83,6 @@ def _held_mb(stage: str, size: Size, settings: Mapping[str, Any]) -> float:
         + 4200 * vector * (n > block),
         "plsa": counts + soft_labels,
         "soft_labels": counts + 2 * soft_labels,
-        "baseline": sample + 5 * vector * block + 32 * n * n,
+        "baseline": sample + 5 * vector * (n + 3000) + 32 * n * n,
     }
     return held.get(stage, 12 * vector * classes + soft_labels) / 1e6
