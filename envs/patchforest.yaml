@@ -1,7 +1,6 @@
 # What the jobs need under `--sdm conda`. A test holds these versions to pyproject.toml.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python>=3.11,<3.14
   - h5py>=3.12

@@ -3,8 +3,8 @@ import tomllib
 
 import pytest
 import yaml
-
 from config_reference import reference
+
 from patchforest import InputError
 from patchforest.config import check, resolve, schema
 from patchforest.paths import PACKAGE
