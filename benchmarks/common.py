@@ -76,5 +76,8 @@ def show(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print a Markdown table, each row as soon as it is known."""
     print(f"\n| {' | '.join(header)} |\n{'| --- ' * len(header)}|", flush=True)
     for row in rows:
-        cells = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row)
+        cells = (
+            f"{cell:.{2 if cell < 10 else 1}f}" if isinstance(cell, float) else str(cell)
+            for cell in row
+        )
         print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,4 +1,4 @@
-"""Writes docs/config.md from the schema and the presets: `uv run python docs/config_reference.py`."""
+"""Writes docs/config.md from the schema and the presets."""
 
 import json
 from itertools import groupby
@@ -13,8 +13,8 @@ INTRODUCTION = """\
 <!-- Written by docs/config_reference.py from workflow/schemas/. -->
 
 Give a key on the command line (`--config key=value`, or `patchforest run key=value`), in
-`config.yaml`, or in a file named by `--configfile`. Write a list as `[a,b]`. An unknown key or a bad
-value stops the run before any job.
+`config.yaml`, or in a file named by `--configfile`. Write a list as `[a,b]`. An unknown key or a
+bad value stops the run before any job.
 
 A `method` is a preset of the keys from "Descriptors" on. The descriptor's values are laid over the
 method's, and your keys over both. The tables give the value under `enhanced`, and then the presets

@@ -16,7 +16,7 @@ from patchforest.data.images import from_array
 from patchforest.errors import InputError
 from patchforest.features.describe import sift_centres, sift_patches
 from patchforest.forest.grow import grow_forest
-from patchforest.topics.plsa import fit_plsa, fold_in, random_start
+from patchforest.topics.plsa import fit_plsa, fold_in, likeness_start
 
 
 def seed_of(random_state: Any) -> int:
@@ -188,7 +188,7 @@ class PLSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         n_topics = check({"n_topics": self.n_topics})["n_topics"]
         counts = self._counts(X, reset=True)
-        start = random_start(len(counts), n_topics, seed_of(self.random_state))
+        start = likeness_start(counts, n_topics, seed_of(self.random_state))
         with parallel.threads(self.n_jobs):
             fit = fit_plsa(counts, start, self.max_iter, tolerance=self.tol)
         self.components_, self.log_likelihood_ = fit.p_w_given_z, fit.log_likelihood
