@@ -1,6 +1,6 @@
 """Two pipelines as a competent user would script them, and ours from Python.
 
-    python peers.py kmeans|fisher|fisher_numpy|enhanced|fast SPLIT.csv
+    python peers.py kmeans|fisher|enhanced|fast SPLIT.csv
 
 The CSV has `path`, `label` and `split`. Each prints its top1.
 """
@@ -10,7 +10,6 @@ import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from multiprocessing import get_context
 
 import cv2
@@ -85,14 +84,11 @@ def kmeans(train: list[str], labels: list[str], test: list[str]) -> np.ndarray:
     return svm(known @ known.T, labels, new @ known.T)
 
 
-def fisher(
-    train: list[str], labels: list[str], test: list[str], by_hand: bool = False
-) -> np.ndarray:
+def fisher(train: list[str], labels: list[str], test: list[str]) -> np.ndarray:
     """RootSIFT at four scales, PCA to 64, Fisher vectors of 128 Gaussians, whole and in 3 bands.
 
-    They come from VLFeat or, `by_hand`, from matrix products in NumPy: the fastest that we found.
+    They are matrix products in NumPy: with VLFeat's own `fisher`, this takes five times as long.
     """
-    from cyvlfeat.fisher import fisher as fisher_vector
     from sklearn.decomposition import PCA
     from sklearn.mixture import GaussianMixture
 
@@ -113,12 +109,6 @@ def fisher(
         rows, places = root_sift(path, scales)
         z = (rows - pca.mean_) @ pca.components_.T
         bands = [(places[:, 0] * 3).astype(int) == band for band in range(3)]
-        if not by_hand:
-            regions = (z, *(z[band] for band in bands))
-            options = {"improved": True, "fast": True}
-            return (
-                np.hstack([fisher_vector(r, mean, variance, prior, **options) for r in regions]) / 2
-            )
         powers = np.hstack([z, z * z])
         logs = powers @ slopes + offsets
         posterior = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -30))
@@ -150,10 +140,11 @@ def main(method: str, split: str) -> None:
     with open(split, newline="") as file:  # noqa: PTH123
         rows = list(csv.DictReader(file))
     (train, labels), (test, truth) = (
-        ([row[key] for row in rows if row["split"] == side] for key in ("path", "label"))
+        [[row[key] for row in rows if row["split"] == side] for key in ("path", "label")]
         for side in ("train", "test")
     )
-    peers = {"kmeans": kmeans, "fisher": fisher, "fisher_numpy": partial(fisher, by_hand=True)}
+    assert not set(train) & set(test)
+    peers = {"kmeans": kmeans, "fisher": fisher}
     if method in peers:
         predicted = peers[method](train, labels, test)
     else:

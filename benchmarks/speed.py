@@ -16,20 +16,8 @@ from kernels import kernels
 
 PATCHFOREST = Path(sys.executable).with_name("patchforest")
 PEERS = Path(__file__).with_name("peers.py")
-HEADER = (
-    "Pipeline",
-    "top1",
-    "Wall, s",
-    "CPU, s",
-    "CPU ratio to k-means",
-    "To Fisher, VLFeat",
-    "To Fisher, NumPy",
-)
-PEER_NAMES = {
-    "kmeans": "k-means peer",
-    "fisher": "Fisher peer, VLFeat",
-    "fisher_numpy": "Fisher peer, NumPy",
-}
+HEADER = ("Pipeline", "top1", "Wall, s", "CPU, s", "CPU ratio to k-means", "To Fisher")
+PEER_NAMES = {"kmeans": "k-means peer", "fisher": "Fisher-vector peer"}
 
 
 def scenes(data_dir: Path) -> None:
@@ -114,12 +102,11 @@ def _pipelines(csv: Path, with_cores: bool) -> Iterator[tuple[str, tuple[float, 
         yield name, script(method)
     for method in ("enhanced", "fast"):
         yield f"`{method}`, Snakemake", workflow(method)
-        yield f"`{method}`, command line", workflow(method, cli=True)
         yield f"`{method}`, Python", script(method)
+    yield "`fast`, command line", workflow("fast", cli=True)
     if with_cores:
         one = {"preexec_fn": lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])}
         yield "`enhanced`, Snakemake, one core", workflow("enhanced", **one)
-        yield "`enhanced`, Python, one core", script("enhanced", **one)
 
 
 if __name__ == "__main__":
