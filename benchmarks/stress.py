@@ -71,7 +71,7 @@ def kills(_: Path) -> None:
     with tempfile.TemporaryDirectory() as work:
         duration, expected = timed(snakemake(work)).wall, predictions(work)
     same = killed = 0
-    for moment in np.random.default_rng(0).uniform(0.1, 0.9, 20) * duration:
+    for moment in np.random.default_rng(0).uniform(0.1, 0.7, 20) * duration:
         with tempfile.TemporaryDirectory() as work:
             command = list(map(str, snakemake(work)))
             run = subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)

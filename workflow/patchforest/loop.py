@@ -10,9 +10,9 @@ from patchforest.features.patches import Images
 from patchforest.forest.codebook import encode, grow_codebook
 from patchforest.forest.sample import draw_sample
 from patchforest.model import Model
-from patchforest.topics.classes import SoftLabels
+from patchforest.topics.classes import SoftLabels, has_settled
 from patchforest.topics.fit import fit_topics
-from patchforest.topics.soft_labels import has_settled, label_patches
+from patchforest.topics.soft_labels import label_patches
 
 
 def iterate(

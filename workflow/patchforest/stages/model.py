@@ -11,8 +11,7 @@ from patchforest.features.store import Store
 from patchforest.forest.trees import Forest
 from patchforest.model import Model
 from patchforest.stages.files import maybe
-from patchforest.topics.classes import FittedTopics, SoftLabels
-from patchforest.topics.soft_labels import has_settled
+from patchforest.topics.classes import FittedTopics, SoftLabels, has_settled
 
 
 def run(

@@ -41,6 +41,11 @@ class SoftLabels:
     change: float | None  # the mean total variation from the previous iteration's
 
 
+def has_settled(change: float | None, tolerance: float) -> bool:
+    """The convergence rule. It sees only training patches."""
+    return change is not None and change < tolerance
+
+
 def dominant_topics(p_z_given_class: Floats) -> Bools:
     """Mark the topics that stand for each class (eq. 7). Shapes: (classes, topics)."""
     above_even = p_z_given_class > 1 / p_z_given_class.shape[1]

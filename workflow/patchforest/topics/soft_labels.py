@@ -24,11 +24,6 @@ def label_patches(
     return SoftLabels(soft, float(np.abs(soft - previous.p_c_given_xd).sum(axis=1).mean() / 2))
 
 
-def has_settled(change: float | None, tolerance: float) -> bool:
-    """The convergence rule. It sees only training patches."""
-    return change is not None and change < tolerance
-
-
 def _regions(p_c_given_xd: Floats, cells: Ints) -> Floats:
     """Let neighbours decide together whether they are object or background.
 
