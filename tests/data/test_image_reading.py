@@ -11,7 +11,7 @@ import pytest
 import tifffile
 from PIL import ExifTags, Image, ImageOps
 
-from patchforest.data.images import from_array, original_size, read_image, to_grey, working_size
+from patchforest.data.images import original_size, read_image, working_size
 from patchforest.errors import InputError
 
 COARSE = np.random.default_rng(0).integers(0, 256, (4, 6, 3), dtype=np.uint8)
@@ -68,7 +68,7 @@ def test_exif_orientation_applies_to_pixels_sizes_and_boxes(tmp_path, suffix, or
     assert distance(read(path, (5, 10, 40, 30)), expected[10:30, 5:40]) < 4
     assert original_size(str(path)) == expected.shape[1::-1]
     with Image.open(path) as image:
-        assert distance(from_array(image, max_edge=500), expected) < 4
+        assert distance(read_image(image, max_edge=500), expected) < 4
 
 
 @pytest.mark.parametrize("pixels", [GREY, RGB], ids=["grey", "rgb"])
@@ -79,7 +79,7 @@ def test_exif_orientation_applies_to_pixels_sizes_and_boxes(tmp_path, suffix, or
 def test_deep_samples_give_the_8_bit_picture(tmp_path, pixels, dtype, scale):
     samples = pixels.astype(dtype) * scale
     tifffile.imwrite(tmp_path / "a.tif", samples, photometric="rgb" if pixels is RGB else None)
-    assert distance(from_array(samples, max_edge=500), pixels) == 0
+    assert distance(read_image(samples, max_edge=500), pixels) == 0
     assert distance(read(tmp_path / "a.tif"), pixels) == 0
     assert original_size(str(tmp_path / "a.tif")) == (96, 64)
     if dtype == "uint16":
@@ -101,14 +101,14 @@ def test_a_deep_colour_tiff_is_turned_once(tmp_path, dtype):
     [
         ([np.nan, 0.2, np.inf, -np.inf], [0, 51, 255, 0]),
         ([-0.02, 0.2, 1.03], [0, 51, 255]),
-        ([-1000, -600, 1000], [0, 51, 255]),
-        ([0, 2e-6, 1e-5], [0, 51, 255]),
+        ([-1024, -614, 1024], [0, 51, 255]),
+        ([0, 0.2 * 2**-20, 2**-20], [0, 51, 255]),
         ([False, True], [0, 255]),
         ([0.0, 0.0], [0, 0]),
     ],
 )
 def test_unusual_values_get_a_sensible_scale(values, expected):
-    assert from_array([values], max_edge=9).tolist() == [expected]
+    assert read_image([values], max_edge=9).tolist() == [expected]
 
 
 @pytest.mark.parametrize(
@@ -123,15 +123,7 @@ def test_unusual_values_get_a_sensible_scale(values, expected):
 )
 def test_an_array_that_is_no_picture_is_refused(array, reason):
     with pytest.raises(InputError, match=reason):
-        from_array(array, max_edge=9)
-
-
-@pytest.mark.parametrize("dtype", ["uint16", "float32"])
-def test_deep_colour_in_separate_planes_is_refused_rather_than_scrambled(tmp_path, dtype):
-    planes = np.moveaxis(RGB, 2, 0).astype(dtype)
-    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
-    with pytest.raises(InputError, match="separate planes"):
-        read(tmp_path / "a.tif")
+        read_image(array, max_edge=9)
 
 
 def test_what_lies_under_transparency_is_replaced_by_white(tmp_path):
@@ -141,7 +133,7 @@ def test_what_lies_under_transparency_is_replaced_by_white(tmp_path):
     expected[:, :30] = 255
     Image.fromarray(rgba).save(tmp_path / "a.png")
     assert distance(read(tmp_path / "a.png"), expected) == 0
-    assert distance(from_array(rgba / 255, max_edge=500), expected) == 0
+    assert distance(read_image(rgba / 255, max_edge=500), expected) == 0
 
 
 def test_a_transparent_palette_entry_is_white(tmp_path):
@@ -153,14 +145,9 @@ def test_a_transparent_palette_entry_is_white(tmp_path):
 
 def test_rgb_is_grey_only_if_every_pixel_is():
     pixels = np.dstack([GREY] * 3)
-    assert distance(from_array(pixels, max_edge=500), GREY) == 0
+    assert distance(read_image(pixels, max_edge=500), GREY) == 0
     pixels[0, 0, 2] ^= 1
-    assert from_array(pixels, max_edge=500).ndim == 3
-
-
-def test_grey_is_the_601_luma():
-    assert np.abs(to_grey(RGB) - RGB @ [0.299, 0.587, 0.114]).max() < 0.51
-    assert to_grey(GREY) is GREY
+    assert read_image(pixels, max_edge=500).ndim == 3
 
 
 @pytest.mark.parametrize(
@@ -175,12 +162,12 @@ def test_grey_is_the_601_luma():
 )
 def test_small_pictures_grow_and_none_exceeds_the_longest_edge(size, expected):
     assert working_size(size, 300, 10_000) == expected
-    pixels = from_array(PICTURE.resize(size), max_edge=300, min_area=10_000)
+    pixels = read_image(PICTURE.resize(size), max_edge=300, min_area=10_000)
     assert pixels.shape[1::-1] == expected
 
 
 def test_shrinking_weighs_pixels_by_the_area_that_they_cover():
-    assert from_array(np.array([[0, 90, 180]] * 3, np.uint8), max_edge=2).tolist()[0] == [30, 150]
+    assert read_image(np.array([[0, 90, 180]] * 3, np.uint8), max_edge=2).tolist()[0] == [30, 150]
 
 
 def test_a_box_in_a_large_jpeg_survives_decoding_at_reduced_size(tmp_path):

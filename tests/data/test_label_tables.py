@@ -1,9 +1,11 @@
 import io
 
 import numpy as np
+import openpyxl
 import pytest
 
-from patchforest.data.tables import Row, read_labels, write_csv
+from patchforest.data.label_files import Row, read_labels
+from patchforest.data.tables import write_csv
 from patchforest.errors import InputError
 
 
@@ -24,6 +26,10 @@ def rows_of(tmp_path, text, encoding="utf-8"):
         "path,label,,\na.jpg,red vélo,,\npath,label,,\n#b.jpg,,,\n",
         'path,image,label,notes\na.jpg,1,red vélo,"two,\nlines"\n#b.jpg,2,,\n',
         "a.jpg,red vélo\n#b.jpg,\n",
+        "image_id,age,dx\na.jpg,70,red vélo\n#b.jpg,3,\n",
+        "path,label;\na.jpg,;red vélo\n#b.jpg,;\n",
+        "file, bus, red vélo, notes\na.jpg, 0, 1, fine\n#b.jpg, 0, 0, dark\n",
+        "id;bus;red vélo\na.jpg;FALSE;TRUE\n#b.jpg;;\n",
     ],
 )
 def test_a_table_reads_alike_however_it_was_saved(tmp_path, text):
@@ -45,6 +51,9 @@ def test_rows_keep_their_split_group_and_line(tmp_path):
         ("path,label\na.jpg,cow, brown\n", "line 2: more values"),
         ("path,label\n,cow\n", "line 2.*no path"),
         ('path,label\na.jpg,"cow\nb.jpg,cow\n', "line 2.*quote"),
+        ('path,label\na.jpg,"cow\nb.jpg,"cow"\n', "line 2.*quote"),
+        ("path,cow,bus\na.jpg,1,0\nb.jpg,1,1\n", "line 3.*both 'cow' and 'bus'"),
+        ("path,cow,bus,car\na.jpg,1,0,0\nb.jpg,0,0,1\nc.jpg,0,0,l\n", "0 and 1 for each"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_the_cause(tmp_path, text, message):
@@ -52,10 +61,46 @@ def test_an_ambiguous_table_is_refused_with_the_cause(tmp_path, text, message):
         rows_of(tmp_path, text)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_refused_with_the_remedy(tmp_path, encoding):
-    with pytest.raises(InputError, match="CSV UTF-8"):
-        rows_of(tmp_path, "path,label\na.jpg,vélo\n", encoding)
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig", "utf-8"])
+@pytest.mark.parametrize("label", ["é", "très abîmé", "Größe", "cœur", "señal 5 µm"])
+def test_each_of_excels_encodings_keeps_the_accents(tmp_path, encoding, label):
+    assert rows_of(tmp_path, f"path,label\r\na.jpg,{label}\r\n", encoding)[0].label == label
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        if name == "merged":
+            sheet.merge_cells("C4:C5")
+    book.save(path)
+    return path
+
+
+def test_a_workbook_is_read_from_the_sheet_with_the_labels(tmp_path):
+    rows = [[None, "Cows"], [], [None, "id", "label"], [None, 7, "NA"], [None, 8], [None, 9, 1]]
+    found = read_labels(workbook(tmp_path / "a.xlsx", notes=[["Read me"]], merged=rows))
+    assert found == [Row("7", "NA", line=4), Row("8", "NA", line=5), Row("9", "1", line=6)]
+
+
+def test_an_ambiguous_or_damaged_workbook_is_refused_with_the_cause(tmp_path):
+    rows = [["path", "label"], ["a.jpg", "cow"]]
+    with pytest.raises(InputError, match="sheets 'old' and 'new'"):
+        read_labels(workbook(tmp_path / "a.xlsx", old=rows, new=rows))
+    (tmp_path / "a.xlsx").write_bytes((tmp_path / "a.xlsx").read_bytes()[:900])
+    with pytest.raises(InputError, match="cannot be read as a workbook"):
+        read_labels(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("marked", "text", "expected"),
+    [("always", "a", True), ("if accents", "é", True), ("if accents", "a", False)],
+)
+def test_a_table_for_typing_into_tells_excel_its_encoding(tmp_path, marked, text, expected):
+    write_csv(tmp_path / "a.csv", ["x"], [[text]], marked)
+    assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbf") == expected
 
 
 def test_labels_come_back_as_they_were_written(tmp_path):

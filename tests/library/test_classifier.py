@@ -1,16 +1,20 @@
 import pickle
 
 import h5py
+import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import estimator_checks
 
 from patchforest import PLSA, DenseSIFT, FeedbackClassifier, InputError, SoftLabelForest, load
+from patchforest.estimators import thread_count
+from stored_pictures import deep_files
 from support import ROOT, SMALL, stripes, texture_set
 
 
@@ -70,13 +74,30 @@ def test_the_same_seed_gives_the_same_bits_on_one_and_two_cores(textures, method
     assert not np.array_equal(one, other)
 
 
-def test_minus_one_and_none_both_mark_an_unlabelled_image(textures):
-    numbers = np.repeat([5, 20, 100], 20)
-    hidden = np.arange(60) % 4 > 0
-    one = classifier().fit(textures[0], np.where(hidden, -1, numbers))
-    other = classifier().fit(textures[0], np.where(hidden, None, numbers))
-    assert one.classes_.tolist() == other.classes_.tolist() == [5, 20, 100]
-    assert (one.predict(textures[0]) == numbers).all()
+@pytest.mark.parametrize("mark", [-1, None, np.nan, pd.NA])
+@pytest.mark.parametrize("classes", [[5, 20, 100], ["a", "b", "c"]])
+@pytest.mark.parametrize("container", [list, np.array, pd.Series])
+def test_every_mark_for_no_label_is_one_in_fit_and_in_score(textures, mark, classes, container):
+    labels = container([mark if i % 4 > 1 else classes[i // 20] for i in range(0, 60, 3)])
+    model = classifier(method="fast").fit(textures[0][::3], labels)
+    assert model.classes_.tolist() == classes
+    assert model.score(textures[0][::3], labels) == 1
+
+
+@pytest.mark.parametrize(("mark", "cv"), [(-1, 2), (pd.NA, KFold(2, shuffle=True, random_state=0))])
+def test_a_grid_search_scores_the_labelled_images_only(textures, mark, cv):
+    labels = [mark if i % 2 else i // 20 for i in range(60)]
+    search = GridSearchCV(
+        classifier(method="fast"), {"n_trees": [2, 3]}, cv=cv, error_score="raise"
+    )
+    assert search.fit(textures[0], labels).best_score_ == 1
+
+
+def test_n_jobs_counts_as_in_scikit_learn():
+    cores = joblib.cpu_count()
+    assert [thread_count(n) for n in (None, 3, -1, -2)] == [1, 3, cores, max(cores - 1, 1)]
+    with pytest.raises(InputError, match="n_jobs"):
+        thread_count(0)
 
 
 def test_classes_that_differ_only_in_hue_are_told_apart():
@@ -163,6 +184,15 @@ def test_a_stored_model_of_format_1_still_opens_and_predicts_the_same(method):
     np.testing.assert_allclose(
         model.predict_proba([folder / "stripes.png"])[0], expected, atol=0.01
     )
+
+
+def test_a_16_bit_model_of_format_1_reads_pictures_as_it_did_also_once_saved_again(tmp_path):
+    load(ROOT / "tests/stored/format1_16_bit.h5").save(tmp_path / "model.h5")
+    with h5py.File(tmp_path / "model.h5") as file:
+        assert file.attrs["format_version"] == 2
+    expected = np.loadtxt(ROOT / "tests/stored/format1_16_bit.txt")
+    found = load(tmp_path / "model.h5").predict_proba(deep_files(tmp_path))
+    np.testing.assert_allclose(found, expected, atol=0.005)
 
 
 def test_a_damaged_foreign_or_newer_model_gets_a_clear_error(fitted, tmp_path):

@@ -7,7 +7,8 @@ from skimage import data
 
 from patchforest import FeedbackClassifier, InputError, load
 from patchforest.features.weights import extra_is_installed
-from support import jobs, snakemake, table
+from stored_pictures import photo_crops
+from support import ROOT, jobs, snakemake, table
 
 needs_extra = pytest.mark.skipif(not extra_is_installed(), reason="needs the extra dinov2")
 
@@ -16,6 +17,14 @@ def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch, texture
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(InputError, match="--extra dinov2"):
         FeedbackClassifier(descriptor="dinov2").fit(*textures)
+
+
+@needs_extra
+def test_a_model_of_format_1_agrees_with_its_stored_predictions():
+    found = load(ROOT / "tests/stored/format1_dinov2.h5").predict_proba(photo_crops(20, 1)[0])
+    expected = np.loadtxt(ROOT / "tests/stored/format1_dinov2.txt")
+    assert (found.argmax(axis=1) == expected.argmax(axis=1)).mean() >= 0.98
+    assert abs(found - expected).mean() < 0.01
 
 
 @needs_extra

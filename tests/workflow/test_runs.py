@@ -140,15 +140,36 @@ def test_labels_typed_into_label_next_are_used_and_never_lost(tmp_path):
     assert (len(suggested), set(suggested.label)) == (9, {""})
     suggested.loc[0, "label"] = "fine"
     suggested.assign(note="mine").to_csv(file, index=False, sep=";")
-    edited = file.read_bytes()
+    assert "forest_0" in jobs(snakemake(tmp_path, "-n", **settings))
+    assert not (tmp_path / "labels").exists()
 
-    snakemake(tmp_path, penalty=0.2, **settings)  # a run that does not even use the file
-    assert table(file).iloc[-1].tolist() == [suggested.path[0], "fine"]
-    assert [path.read_bytes() for path in file.parent.glob("edited/*")] == [edited]
     output = snakemake(tmp_path, labels=file, **settings)
     assert "7 labelled and 8 unlabelled" in output
     assert "sift" not in jobs(output)
-    assert not jobs(snakemake(tmp_path, labels=file, **settings))
+    assert table(tmp_path / "labels/set.csv").note.tolist() == ["mine"]
+    assert len(table(file)) == 8
+    shutil.rmtree(file.parent)
+    assert "7 labelled and 8 unlabelled" in snakemake(tmp_path, **settings)
+
+
+def test_a_users_split_is_kept_and_its_test_pictures_set_no_level(tmp_path):
+    for seed, (side, gain) in enumerate((("train", 4), ("test", 5), ("test/unlabeled", 5))):
+        images, labels = texture_set(4, seed)
+        deep = [image.astype(np.uint16) * gain for image in images]
+        write_folder(tmp_path / "set" / side, deep, labels if seed < 2 else [None] * 12)
+    snakemake(tmp_path, images="set", train_per_class=3, method="fast")
+    splits = table(tmp_path / "results/set/predictions.csv").split.value_counts()
+    assert splits.to_dict() == {"test": 12, "new": 12, "labeled": 9}
+    assert len(table(tmp_path / "results/set/skipped.csv")) == 3
+    assert "16-bit pictures: 0 to 1023" in (tmp_path / "results/set/report.html").read_text()
+
+
+def test_a_baseline_leaves_the_model_of_an_earlier_run(tmp_path, folder):
+    snakemake(tmp_path, images=folder, folds=0, iterations=0)
+    before = (tmp_path / "results/pictures/model.h5").read_bytes()
+    output = snakemake(tmp_path, images=folder, folds=0, method="label_spreading")
+    assert (tmp_path / "results/pictures/model.h5").read_bytes() == before
+    assert "model.h5 is an earlier run's" in output
 
 
 def test_several_methods_are_compared_on_the_same_split(tmp_path, folder):

@@ -15,12 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 from patchforest import parallel
 from patchforest.arrays import Floats
 from patchforest.config import LOOP_METHODS, check, describing, resolve
-from patchforest.data.images import original_size
+from patchforest.data.images import is_path, measure_images, original_size
+from patchforest.data.levels import find_reading
 from patchforest.data.manifest import Picture
+from patchforest.data.reading import Reading
 from patchforest.data.split import make_split
 from patchforest.data.survey import survey
 from patchforest.errors import InputError
-from patchforest.estimators import number_labels, seed_of
+from patchforest.estimators import number_labels, seed_of, thread_count
 from patchforest.features.extract import Extractor, Source
 from patchforest.features.shard import write_shard
 from patchforest.features.store import Store
@@ -67,7 +69,7 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
     def fit(
         self, X: Sequence[Source], y: Sequence[Any], groups: Sequence[Any] | None = None
     ) -> Self:
-        """`-1` or `None` in `y` marks an unlabelled image. Descriptors wait in a temporary file."""
+        """`-1`, `None`, NaN or `pd.NA` in `y` marks an unlabelled image."""
         settings, sources = self._resolve(), _sources(X)
         classes, numbers = number_labels(y)
         groups = [None] * len(sources) if groups is None else [str(group) for group in groups]
@@ -81,10 +83,12 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
             Picture(_name(source, i), name, group=group)
             for i, (source, name, group) in enumerate(zip(sources, names, groups, strict=True))
         ]
-        with parallel.threads(self.n_jobs), tempfile.TemporaryDirectory() as folder:
+        with parallel.threads(thread_count(self.n_jobs)), tempfile.TemporaryDirectory() as folder:
             digests = list(parallel.each(_digest, sources))
             distinct, shard = dict(zip(digests, sources, strict=True)), Path(folder, "shard.h5")
-            extractor = Extractor(describing(settings))
+            given = Reading.of(settings)
+            reading = find_reading(measure_images(list(distinct.values()), given), given)
+            extractor = Extractor(describing(settings) | vars(reading))
             write_shard(shard, extractor, list(distinct.values()), list(distinct))
             store = Store([shard])
             for digest, reason in store.reasons.items():
@@ -106,6 +110,15 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
+    def score(self, X: Sequence[Source], y: Sequence[Any], sample_weight: Any = None) -> float:
+        """The share of the labelled images that get their class."""
+        sources, (classes, numbers) = _sources(X), number_labels(y)
+        known = np.flatnonzero(numbers >= 0)
+        if len(sources) != len(numbers) or not len(known):
+            raise InputError("A score needs a label for some image, and an entry of y for each.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return super().score([sources[i] for i in known], classes[numbers[known]], weights)
+
     def heatmap(self, image: Source, label: Any = None) -> Floats:
         """p(c|x,d) at the image's own size, for the predicted class or for `label`."""
         (patches,) = self._map(lambda patches: patches, [image])
@@ -119,9 +132,9 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
                 else model.classes.index(label)
             )
             heat = heatmap(model.forest, model.topics, patches, int(number))
-        is_path = isinstance(image, str | os.PathLike)
-        size = original_size(_name(image, 0)) if is_path else np.shape(image)[1::-1]
-        return np.array(Image.fromarray(heat).resize((size[0], size[1]), Image.Resampling.BILINEAR))
+        return np.array(
+            Image.fromarray(heat).resize(original_size(image), Image.Resampling.BILINEAR)
+        )
 
     def save(self, path: PathLike) -> None:
         check_is_fitted(self)
@@ -142,7 +155,7 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
 
     def _map(self, function: Any, sources: Sequence[Source]) -> list[Any]:
         check_is_fitted(self)
-        with parallel.threads(self.n_jobs):
+        with parallel.threads(thread_count(self.n_jobs)):
             extractor = Extractor(self.model_.settings)
             results = list(
                 extractor.map(lambda _, patches: function(patches), sources, "classifying")
@@ -174,12 +187,11 @@ def _sources(images: Any) -> list[Source]:
 
 
 def _name(source: Source, number: int) -> str:
-    is_path = isinstance(source, str | os.PathLike)
-    return str(Path(source).expanduser()) if is_path else f"image {number}"
+    return str(Path(source).expanduser()) if is_path(source) else f"image {number}"
 
 
 def _digest(source: Source) -> str:
-    if not isinstance(source, str | os.PathLike):
+    if not is_path(source):
         array = np.asarray(source.convert("RGBA") if getattr(source, "palette", None) else source)
         return bytes_digest(f"{array.shape}{array.dtype}".encode() + array.tobytes())
     try:

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from patchforest.data.reading import Reading
 from patchforest.errors import InputError
 from patchforest.paths import SCHEMAS
 
@@ -113,7 +114,8 @@ def most_iterations(config: Mapping[str, Any]) -> int:
 
 def describing(settings: Mapping[str, Any]) -> Settings:
     """The settings that an image's descriptors depend on."""
-    return {key: settings[key] for key in ("descriptor", *_DESCRIBING[settings["descriptor"]])}
+    keys = "descriptor", *_DESCRIBING[settings["descriptor"]]
+    return {key: settings[key] for key in keys} | vars(Reading.of(settings))
 
 
 def vector_size(settings: Mapping[str, Any]) -> int:
@@ -129,6 +131,9 @@ def _check_together(settings: Settings) -> None:
             f"'steps' has {len(settings['steps'])} values and 'bin_sizes' "
             f"{len(settings['bin_sizes'])}. Give one step for each bin size, or one for all."
         )
+    levels = settings["levels"]
+    if len(levels) % 2 or any(a >= b for a, b in zip(levels[::2], levels[1::2], strict=True)):
+        raise InputError("'levels' must be black and then a higher white, as in [0,4095].")
     if settings["descriptor"] == "dinov2":
         for key, fixed in (("symmetry", "none"), ("colour", False)):
             if settings[key] != fixed:

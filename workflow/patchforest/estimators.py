@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from patchforest import parallel
 from patchforest.arrays import Bytes, Floats, Ints, one_hot
 from patchforest.config import check
-from patchforest.data.images import from_array
+from patchforest.data.images import read_image
 from patchforest.errors import InputError
 from patchforest.features.describe import sift_centres, sift_patches
 from patchforest.forest.grow import grow_forest
@@ -26,18 +27,29 @@ def seed_of(random_state: Any) -> int:
 
 
 def number_labels(labels: Any) -> tuple[np.ndarray, Ints]:
-    """The classes, and each label's number. `-1`, `None` and NaN mark what has no label."""
+    """The classes, and each label's number, which is -1 for what has no label."""
     given = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     if any(isinstance(label, list | tuple | np.ndarray) for label in given):
         raise InputError("Give one label for each sample, in a flat sequence.")
-    # NumPy turns -1 into "-1" in an array of text.
-    known = np.array([not (x is None or x in (-1, "-1") or x != x) for x in given], bool)
+    known = np.array([_is_label(x) for x in given], bool)
     classes, numbers = np.unique(
         [x for x, k in zip(given, known, strict=True) if k], return_inverse=True
     )
     result = np.full(len(given), -1)
     result[known] = numbers
     return classes, result
+
+
+def _is_label(value: Any) -> bool:
+    """Not -1, None, NaN or pandas' NA, nor the text that NumPy makes of them beside other text."""
+    return str(value) not in ("-1", "-1.0", "nan", "<NA>") and value is not None
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """As in scikit-learn: None is one, unless joblib is set otherwise; -2 is all cores but one."""
+    if n_jobs == 0:
+        raise InputError("n_jobs cannot be 0. Give a number of cores, or -1 for all.")
+    return effective_n_jobs(n_jobs)
 
 
 class DenseSIFT(TransformerMixin, BaseEstimator):
@@ -69,7 +81,7 @@ class DenseSIFT(TransformerMixin, BaseEstimator):
             raise InputError("Give whole bin_sizes above 0, and one step for each or for all.")
         pixels = np.asarray(image)
         if pixels.dtype != np.uint8 or pixels.ndim != 2 or not pixels.size:
-            pixels = from_array(pixels, max_edge=max(pixels.shape, default=1))
+            pixels = read_image(pixels, max_edge=max(pixels.shape, default=1))
         geometry = sizes.tolist(), np.broadcast_to(steps, sizes.shape).tolist()
         patches = sift_patches(pixels, *geometry, bool(self.root), bool(self.colour))
         return patches.descriptors.T, sift_centres(patches)
@@ -129,7 +141,7 @@ class SoftLabelForest(TransformerMixin, BaseEstimator):
         self.range_ = None
         if values.dtype != np.uint8:
             self.range_ = np.array([values.min(axis=0), values.max(axis=0)], np.float64)
-        with parallel.threads(self.n_jobs):
+        with parallel.threads(thread_count(self.n_jobs)):
             self.forest_ = grow_forest(
                 self._bytes(values), soft, seed=seed_of(self.random_state), **shape
             )
@@ -139,7 +151,7 @@ class SoftLabelForest(TransformerMixin, BaseEstimator):
         """The leaf that each descriptor reaches in each tree: (patches, trees)."""
         check_is_fitted(self)
         rows = self._bytes(validate_data(self, X, reset=False))
-        with parallel.threads(self.n_jobs):
+        with parallel.threads(thread_count(self.n_jobs)):
             return self.forest_.leaves_of_rows(rows).T
 
     def transform(self, X: ArrayLike) -> Any:
@@ -189,7 +201,7 @@ class PLSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_topics = check({"n_topics": self.n_topics})["n_topics"]
         counts = self._counts(X, reset=True)
         start = likeness_start(counts, n_topics, seed_of(self.random_state))
-        with parallel.threads(self.n_jobs):
+        with parallel.threads(thread_count(self.n_jobs)):
             fit = fit_plsa(counts, start, self.max_iter, tolerance=self.tol)
         self.components_, self.log_likelihood_ = fit.p_w_given_z, fit.log_likelihood
         self.n_iter_, self._n_features_out = len(fit.log_likelihood), n_topics
@@ -198,7 +210,7 @@ class PLSA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> Floats:
         """p(z|d) by fold-in. An image's row does not depend on the other images."""
         check_is_fitted(self)
-        with parallel.threads(self.n_jobs):
+        with parallel.threads(thread_count(self.n_jobs)):
             return fold_in(self._counts(X, reset=False), self.components_)
 
     def _counts(self, X: ArrayLike, reset: bool) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from patchforest import parallel, records
 from patchforest.arrays import Floats, Ints, softmax
 from patchforest.classify.linear import Readout
+from patchforest.data.reading import Reading
 from patchforest.errors import InputError
 from patchforest.features.patches import Images, Patches
 from patchforest.forest.trees import Forest
@@ -16,7 +17,9 @@ from patchforest.topics.classes import Topics, class_probabilities
 from patchforest.topics.plsa import fold_in
 
 FORMAT = "patchforest model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Format 1 had one way of preparing pictures, and so did not store it.
+_FORMAT_1_READING = Reading(pages="first", declared=False, own_scale="extremes")
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ def load_model(path: records.PathLike, weights: str | None = None) -> Model:
                     f"{FORMAT_VERSION}. Upgrade patchforest."
                 )
             model = records.read(file, Model)
+            if version == 1:
+                model = replace(model, settings=model.settings | vars(_FORMAT_1_READING))
             return (
                 replace(model, settings=model.settings | {"weights": weights}) if weights else model
             )

@@ -13,14 +13,20 @@ properties:
     section: Images
     description: >-
       Your own pictures, in place of `dataset`: a folder with a subfolder for each class, or a CSV
-      with the columns `path` and `label`, and optionally `split` and `group`.
+      or workbook with the columns `path` and `label`, and optionally `split` and `group`.
     type: string
   labels:
     section: Images
-    description: One or more CSVs of further or corrected labels. Later files win.
+    description: One or more tables of further or corrected labels. Later files win.
     type: array
     items: {type: string}
     default: []
+  group:
+    section: Images
+    description: >-
+      What keeps pictures on one side of every split: a level of subfolders, counted from 1, or a
+      regular expression whose match in the file name is the group. Near-copies always are.
+    type: string
   predict:
     section: Images
     description: A folder of further pictures to classify.
@@ -104,6 +110,19 @@ properties:
     items: {enum: [labeled_alone, reseeded]}
     default: [labeled_alone]
 
+  channels:
+    section: Descriptors
+    description: Which channels or bands to use, counted from 1. By default, all.
+    type: array
+    uniqueItems: true
+    items: {type: integer, minimum: 1}
+  levels:
+    section: Descriptors
+    description: >-
+      The stored values that are black and white, for pictures above 8 bits: one pair, or one for
+      each band. By default they are found from the pictures.
+    type: array
+    items: {type: number}
   max_edge:
     section: Descriptors
     description: A longer edge is shrunk to this many px.

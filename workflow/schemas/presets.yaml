@@ -1,6 +1,8 @@
 # A method's settings. A descriptor's settings are laid over them, and the user's keys over both.
 methods:
   enhanced: &enhanced
+    channels: []
+    levels: []
     max_edge: 300
     min_edge: 160
     bin_sizes: [2, 4, 8, 16, 32]

@@ -1,30 +1,45 @@
 """Reading a picture as a viewer shows it: upright, 8 bits, on white where it is transparent.
 
-Pixels are uint8, (height, width) for grey and (height, width, 3) for RGB. Boxes and sizes refer to
-the upright picture. OpenCV and pillow_heif are imported only by the pictures that need them.
+Pixels are uint8: (height, width) for grey, and (height, width, channels) for RGB or bands. Boxes
+and sizes refer to the upright picture. A decoder is imported only by the pictures that need it.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import ArrayLike
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from patchforest.data.depth import Pixels, to_8_bits
+from patchforest import parallel
+from patchforest.arrays import Bytes
+from patchforest.data.formats import DICOM_HEAD, is_dicom
+from patchforest.data.levels import Measure, measure, to_8_bits
 from patchforest.data.manifest import Box
+from patchforest.data.reading import Reading
+from patchforest.data.samples import (
+    BYTES,
+    MAX_PIXELS,
+    TOO_LARGE,
+    Samples,
+    Size,
+    array_samples,
+    check_size,
+    upright,
+)
 from patchforest.errors import InputError
 
-Size = tuple[int, int]  # width, height
+Source = Any  # a path, an array or a PIL image
 
-MAX_PIXELS = 250_000_000  # admits a 200-megapixel phone; Pillow holds that much RGB in 1 GB
-TOO_LARGE = f"more than the limit of {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
+AS_STORED = Reading()
+TIFF_HEADS = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
 # Pillow opens more, but some of it by running other programs (EPS) or by guessing (TGA).
 FORMATS = {"JPEG", "MPO", "JPEG2000", "PNG", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "HEIF", "PPM"}
+GREY_MODES = "1", "L", "LA", "La"
 NOT_A_PICTURE = "not a picture, or in a format that cannot be read"
 # Coarse, fast shrinking stops at this multiple of the final size, so that it leaves no trace.
 HEADROOM = 2
@@ -43,49 +58,56 @@ if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
-def read_image(path: str, box: Box | None = None, *, max_edge: int, min_area: int = 0) -> Pixels:
-    """Read a file, or the part of it inside `box`, at the size that `working_size` gives."""
-    with _opened(path) as (file, image):
-        whole, orientation = _upright_size(image), _orientation(image)
+def read_image(
+    source: Source,
+    box: Box | None = None,
+    *,
+    max_edge: int,
+    min_area: int = 0,
+    reading: Reading = AS_STORED,
+) -> Bytes:
+    """Read a picture, or the part of it inside `box`, at the size that `working_size` gives."""
+    with _opened(source, reading) as picture:
+        whole = _upright_size(picture)
         box = _clipped(box, whole)
         part = _box_size(box) if box else whole
         size = working_size(part, max_edge, min_area)
-        if _is_deep_planar(image):
-            raise InputError("colour above 8 bits in separate planes; save it interleaved")
-        if _needs_opencv(image):
-            image = _from_samples(_decode_deep(file))
-        elif image.format in ("JPEG", "MPO"):
-            scale = HEADROOM * max(size) / max(part)
-            if scale <= 0.5:
-                image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
-        image = _upright(_flattened(image), orientation)
+        scale = HEADROOM * max(size) / max(part)
+        if scale <= 0.5 and is_path(source) and isinstance(picture, Image.Image):
+            # A JPEG is then decoded at reduced size.
+            picture.draft(
+                None, (math.ceil(picture.width * scale), math.ceil(picture.height * scale))
+            )
+        layers = _layers(picture, reading)
         if box:
-            image = image.crop(_scaled_box(box, whole, image.size))
-        return _resized(image, size)
+            layers = [layer.crop(_scaled_box(box, whole, layer.size)) for layer in layers]
+        resized = [_resized(layer, size) for layer in layers]
+    return np.dstack(resized) if reading.bands else _grey_if_so(resized[0])
 
 
-def from_array(array: ArrayLike | Image.Image, *, max_edge: int, min_area: int = 0) -> Pixels:
-    """Give for an array or a PIL image what `read_image` gives for its file."""
-    if isinstance(array, Image.Image):
-        _check_size(array.size)
-        with _reasons():
-            image = _upright(_flattened(array), _orientation(array))
-    else:
-        image = _flattened(_from_samples(np.asarray(array)))
-    return _resized(image, working_size(image.size, max_edge, min_area))
+def measure_images(sources: Sequence[Source], reading: Reading) -> list[Measure | None]:
+    """What `find_reading` needs, or None for an unusable picture. None of 8 bits is decoded."""
+
+    def attempt(source: Source) -> Measure | None:
+        with suppress(InputError), _opened(source, reading) as picture:
+            return measure(_samples(picture), reading)
+        return None
+
+    parts = parallel.slices(len(sources), 16)
+    batches = parallel.each(lambda part: [attempt(s) for s in sources[part]], parts, "measuring")
+    return [result for batch in batches for result in batch]
 
 
-def original_size(path: str, box: Box | None = None) -> Size:
+def original_size(source: Source, box: Box | None = None) -> Size:
     """Read from the header the size of the picture, or of the part of it inside `box`."""
-    with _opened(path) as (_, image):
-        whole = _upright_size(image)
+    with _opened(source, AS_STORED) as picture:
+        whole = _upright_size(picture)
     box = _clipped(box, whole)
     return _box_size(box) if box else whole
 
 
-def to_grey(pixels: Pixels) -> Pixels:
-    """Take the ITU-R 601 luma of RGB pixels. Grey ones are returned as they are."""
-    return pixels if pixels.ndim == 2 else np.array(Image.fromarray(pixels).convert("L"))
+def is_path(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike)
 
 
 def working_size(size: Size, max_edge: int, min_area: int = 0) -> Size:
@@ -113,25 +135,76 @@ def _reasons() -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[tuple[BinaryIO, Image.Image]]:
-    """Read a file's header. Its content decides its format, whatever it is called."""
-    with _reasons(), Path(path).open("rb") as file:
-        head = file.read(8)
-        if not head:
-            raise InputError("the file is empty")
-        if head[4:] == b"ftyp":
-            _register_heif()
-        image: Image.Image
-        try:
-            image = Image.open(file)
-        except UnidentifiedImageError:
-            if head[:4] not in (b"II*\0", b"MM\0*"):
-                raise
-            image = _DeepTiff(file)
-        if image.format not in FORMATS:
-            raise InputError(NOT_A_PICTURE)
-        _check_size(image.size)
-        yield file, image
+def _opened(source: Source, reading: Reading) -> Iterator[Image.Image | Samples]:
+    """Pillow's image where 8 bits of grey or colour are all that there is, and else the samples."""
+    if is_path(source):
+        with _reasons(), Path(source).expanduser().open("rb") as file:
+            yield _header(file, reading)
+    elif isinstance(source, Image.Image):
+        with _reasons():
+            yield _checked(source)
+    else:
+        yield array_samples(np.asarray(source))
+
+
+def _header(file: BinaryIO, reading: Reading) -> Image.Image | Samples:
+    """A file's content decides its format, whatever it is called."""
+    head = file.read(DICOM_HEAD)
+    file.seek(0)
+    if not head:
+        raise InputError("the file is empty")
+    if is_dicom(head):
+        from patchforest.data.dicom import dicom_samples
+
+        return dicom_samples(file)
+    if head[:4] in TIFF_HEADS:
+        from patchforest.data.tiff import tiff_samples
+
+        if samples := tiff_samples(file, reading):
+            return samples
+    if head[4:8] == b"ftyp":
+        _register_heif()
+    image = Image.open(file)
+    if image.format not in FORMATS:
+        raise InputError(NOT_A_PICTURE)
+    if image.format == "PNG" and head[24] == 16 and image.mode in ("RGB", "RGBA"):
+        import imagecodecs  # Pillow keeps the top byte, which leaves 16 levels of a 12-bit camera's
+
+        check_size(image.size)
+        file.seek(0)
+        return _turned(imagecodecs.png_decode(file.read()), image)
+    return _checked(image)
+
+
+def _checked(image: Image.Image) -> Image.Image | Samples:
+    check_size(image.size)
+    if image.mode != "F" and not image.mode.startswith("I"):
+        return image
+    values = np.asarray(image)
+    widened = image.format == "PPM" and image.mode == "I"
+    return _turned(values.astype(np.uint16) if widened else values, image)
+
+
+def _turned(values: np.ndarray, header: Image.Image) -> Samples:
+    return array_samples(upright(values, _orientation(header)))
+
+
+def _samples(picture: Image.Image | Samples) -> Samples:
+    if isinstance(picture, Samples):
+        return picture
+    n = 1 if picture.mode in GREY_MODES else 3
+    size = _upright_size(picture)
+    return Samples(size, BYTES, n, n == 3, lambda: np.atleast_3d(np.asarray(_flattened(picture))))
+
+
+def _layers(picture: Image.Image | Samples, reading: Reading) -> list[Image.Image]:
+    """One grey or RGB image, or a grey one for each band."""
+    if isinstance(picture, Image.Image) and not (reading.channels or reading.bands):
+        return [_flattened(picture)]
+    values, alpha = to_8_bits(_samples(picture), reading)
+    parts = np.dsplit(values, reading.bands or 1)
+    parts = parts if alpha is None else [np.dstack([part, alpha]) for part in parts]
+    return [_flattened(Image.fromarray(p[..., 0] if p.shape[2] == 1 else p)) for p in parts]
 
 
 @cache
@@ -142,62 +215,9 @@ def _register_heif() -> None:
     pillow_heif.register_heif_opener(thumbnails=False)
 
 
-class _DeepTiff(Image.Image):
-    """The header of a TIFF for whose samples Pillow has no mode, such as float RGB."""
-
-    format = "TIFF"
-
-    def __init__(self, file: BinaryIO) -> None:
-        super().__init__()
-        file.seek(0)
-        self.tag_v2 = tags = Image.Exif()
-        tags.load_from_fp(file)
-        width, height = tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]
-        sideways = tags.get(ExifTags.Base.Orientation, 1) >= 5
-        self._size = (height, width) if sideways else (width, height)
-
-
-def _is_deep_planar(image: Image.Image) -> bool:
-    """Pillow and OpenCV scramble such a TIFF without complaint."""
-    tags = getattr(image, "tag_v2", {})
-    return (
-        tags.get(ExifTags.Base.PlanarConfiguration) == 2
-        and tags.get(ExifTags.Base.SamplesPerPixel, 1) > 1
-        and np.max(tags.get(ExifTags.Base.BitsPerSample, 1)) > 8
-    )
-
-
-def _needs_opencv(image: Image.Image) -> bool:
-    """Pillow keeps the top byte of 16-bit colour, which leaves 16 levels of a 12-bit camera's."""
-    if isinstance(image, _DeepTiff):
-        return True
-    deep = ";16" in str(getattr(image, "tile", [])[:1])
-    return deep and image.format in ("PNG", "TIFF") and image.mode in ("RGB", "RGBA")
-
-
-def _decode_deep(file: BinaryIO) -> np.ndarray:
-    import cv2
-
-    file.seek(0)
-    samples = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
-    if samples is None:
-        raise InputError("the file is damaged, or its channels are neither grey nor RGB")
-    if samples.ndim == 3 and samples.shape[2] >= 3:
-        samples[..., [0, 2]] = samples[..., [2, 0]]  # OpenCV's order is BGR
-    return samples
-
-
-def _check_size(size: Size) -> None:
-    width, height = size
-    if width * height > MAX_PIXELS:
-        raise InputError(f"{width} x {height} pixels is {TOO_LARGE}")
-    if width * height == 0:
-        raise InputError("the picture has no pixels")
-
-
 def _orientation(image: Image.Image) -> int:
     """The EXIF orientation that is still to be applied after decoding."""
-    if image.format == "TIFF":  # both decoders turn a TIFF themselves
+    if image.format == "TIFF":  # Pillow turns a TIFF itself
         return 1
     try:
         # The base method: PNG's own decodes the whole picture in search of a late EXIF block.
@@ -207,12 +227,9 @@ def _orientation(image: Image.Image) -> int:
     return orientation if orientation in UPRIGHT else 1
 
 
-def _upright_size(image: Image.Image) -> Size:
-    return (image.height, image.width) if _orientation(image) >= 5 else image.size
-
-
-def _upright(image: Image.Image, orientation: int) -> Image.Image:
-    return image if orientation == 1 else image.transpose(UPRIGHT[orientation])
+def _upright_size(picture: Image.Image | Samples) -> Size:
+    sideways = isinstance(picture, Image.Image) and _orientation(picture) >= 5
+    return picture.size[::-1] if sideways else picture.size
 
 
 def _clipped(box: Box | None, size: Size) -> Box | None:
@@ -234,37 +251,18 @@ def _scaled_box(box: Box, whole: Size, decoded: Size) -> Box:
     return int(box[0] * x), int(box[1] * y), math.ceil(box[2] * x), math.ceil(box[3] * y)
 
 
-def _from_samples(samples: np.ndarray) -> Image.Image:
-    if samples.ndim == 3 and samples.shape[2] == 1:
-        samples = samples[..., 0]
-    if samples.ndim != 2 and not (samples.ndim == 3 and 2 <= samples.shape[2] <= 4):
-        raise InputError(
-            f"an array of shape {samples.shape} is not a picture: "
-            "give (height, width) or (height, width, channels), with at most 4 channels"
-        )
-    _check_size((samples.shape[1], samples.shape[0]))
-    if samples.ndim == 3 and samples.shape[2] in (2, 4) and samples.dtype != np.uint8:
-        # Alpha can fill its range where the colours do not, so each has a scale of its own.
-        return Image.fromarray(
-            np.dstack([to_8_bits(samples[..., :-1]), to_8_bits(samples[..., -1])])
-        )
-    return Image.fromarray(to_8_bits(samples))
-
-
 def _flattened(image: Image.Image) -> Image.Image:
-    """Bring any mode to "L" or "RGB"."""
-    if image.mode == "F" or image.mode.startswith("I"):
-        return _from_samples(np.asarray(image))
-    mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
+    """Turn an image upright, and bring any 8-bit mode to "L" or "RGB"."""
+    mode, orientation = "L" if image.mode in GREY_MODES else "RGB", _orientation(image)
     if image.has_transparency_data:
         layer = image if image.mode == mode + "A" else image.convert(mode + "A")
-        page = Image.new(mode, image.size, "white")
-        page.paste(layer, mask=layer)
-        return page
-    return image if image.mode == mode else image.convert(mode)
+        image = Image.new(mode, image.size, "white")
+        image.paste(layer, mask=layer)
+    image = image if image.mode == mode else image.convert(mode)
+    return image if orientation == 1 else image.transpose(UPRIGHT[orientation])
 
 
-def _resized(image: Image.Image, size: Size) -> Pixels:
+def _resized(image: Image.Image, size: Size) -> Bytes:
     if image.size == size:
         pixels = np.array(image)
     elif size[0] >= image.width and size[1] >= image.height:
@@ -277,11 +275,15 @@ def _resized(image: Image.Image, size: Size) -> Pixels:
         coarse = image.reduce(factor) if factor > 1 else image
         shrunk = cv2.resize(np.asarray(coarse), size, interpolation=cv2.INTER_AREA)
         pixels = np.asarray(shrunk, np.uint8)
+    return pixels
+
+
+def _grey_if_so(pixels: Bytes) -> Bytes:
     # The middle row settles nearly every colour picture at no cost.
     if pixels.ndim == 3 and _is_grey(pixels[len(pixels) // 2]) and _is_grey(pixels):
         return pixels[..., 0].copy()
     return pixels
 
 
-def _is_grey(rgb: Pixels) -> bool:
+def _is_grey(rgb: Bytes) -> bool:
     return np.array_equal(rgb[..., 0], rgb[..., 1]) and np.array_equal(rgb[..., 0], rgb[..., 2])

@@ -10,11 +10,11 @@ Box = tuple[int, int, int, int]  # left, top, right, bottom, in pixels; right an
 class Picture:
     path: str  # absolute
     label: str | None = None
-    split: str | None = None  # "train" or "test", where the user gave one
+    split: str | None = None  # the user's: "train", "test" and, until it is settled, "val"
     group: str | None = None  # pictures of one group stay on one side of every split
     box: Box | None = None  # the part of the file that is the picture
     mask: str | None = None  # a PNG: 255 object, 0 other, 128 void
-    given: str | None = None  # a label from `labels`: it overrides `label` and is never hidden
+    given: str | None = None  # typed, or from `labels`: it overrides `label` and is never hidden
 
     @property
     def row(self) -> list[Any]:
@@ -25,6 +25,10 @@ class Picture:
     def from_row(row: list[Any]) -> "Picture":
         path, label, split, group, box, mask, given = row
         return Picture(path, label, split, group, box and tuple(box), mask, given)
+
+    @property
+    def known_label(self) -> str | None:
+        return self.given or self.label
 
     @property
     def name(self) -> str:
@@ -41,3 +45,4 @@ class Picture:
 class Manifest:
     pictures: list[Picture]
     skipped: list[tuple[str, str]] = field(default_factory=list)  # path, reason
+    notes: list[str] = field(default_factory=list)  # how the input was read, for the user

@@ -1,43 +1,37 @@
-"""Making a manifest of a user's folder or CSV, without opening any picture."""
+"""Making a manifest of a user's folder or table."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
-from patchforest.data.formats import is_picture_name, why_unreadable
-from patchforest.data.labels import (
-    Classes,
-    is_file,
-    loosely,
-    missing,
-    none_found,
-    overlay_labels,
-    places,
-)
+from patchforest.data.classes import UNLABELED, loosely, no_label_marks
+from patchforest.data.finding import Ids, existing, missing, none_found
+from patchforest.data.folders import read_layout
+from patchforest.data.formats import ARCHIVES, is_picture_name, why_unreadable
+from patchforest.data.groups import group_level
+from patchforest.data.label_files import NoHeader, Row, read_labels
 from patchforest.data.manifest import Manifest, Picture
-from patchforest.data.tables import Row, read_labels, tidy
+from patchforest.data.masks import find_masks
+from patchforest.data.sides import side_of
 from patchforest.data.walk import Listing, absolute, walk
 from patchforest.errors import InputError
 
-__all__ = ["overlay_labels", "scan_images", "scan_unlabeled"]
-
-UNLABELED = ("unlabeled", "unlabelled")
-SPLITS = {"train": "train(ing)?", "val": "val|valid|validation|dev", "test": "test(ing)?"}
+# Tables that label the pictures of their own folder, as Hugging Face and Roboflow export them.
+METADATA = ("metadata.csv", "metadata.jsonl", "_classes.csv")
 
 
-def scan_images(source: Path, ignore: Sequence[Path] = ()) -> Manifest:
-    """List the pictures of a folder with a subfolder for each class, or of a CSV."""
+def scan_images(source: Path, ignore: Sequence[Path] = (), group: str | None = None) -> Manifest:
+    """List the pictures of a folder with a subfolder for each class, or of a table."""
     source = _existing(source)
     if source.is_dir():
-        return _scan_folder(source, ignore)
+        return _scan_folder(source, ignore, group_level(group))
     if is_picture_name(source.name):
         raise InputError(
             f"{source} is one picture. Give a folder with a subfolder for each class, or a CSV."
         )
-    return _scan_csv(source)
+    return _scan_table(source, ignore)
 
 
 def scan_unlabeled(folder_or_file: Path, ignore: Sequence[Path] = ()) -> Manifest:
@@ -55,13 +49,22 @@ def _existing(path: Path) -> Path:
     path = Path(absolute(path))
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
+    if path.is_file() and path.name.lower().endswith(ARCHIVES):
+        raise InputError(f"{path} is an archive. Unpack it, and give the folder.")
     return path
+
+
+def _without_masks(listing: Listing) -> Listing:
+    masks = find_masks([path for path, _ in listing.files])
+    skipped = [(mask, f"a mask of {Path(picture).name}") for mask, picture in masks.items()]
+    files = [file for file in listing.files if file[0] not in masks]
+    return Listing(files, sorted([*listing.skipped, *skipped]), listing.tables)
 
 
 def _pictures_in(folder: Path, ignore: Sequence[Path]) -> Listing:
     listing = walk(folder, ignore)
     if listing.files:
-        return listing
+        return _without_masks(listing)
     if listing.skipped:
         path, reason = listing.skipped[0]
         raise InputError(f"There are no usable pictures in {folder}. {path}: {reason}.")
@@ -70,113 +73,95 @@ def _pictures_in(folder: Path, ignore: Sequence[Path]) -> Listing:
     )
 
 
-def _scan_folder(folder: Path, ignore: Sequence[Path]) -> Manifest:
+def _scan_folder(folder: Path, ignore: Sequence[Path], level: int | None) -> Manifest:
     listing = _pictures_in(folder, ignore)
-    if not _is_presplit({folders for _, folders in listing.files}):
-        pictures = [Picture(path, _class_of(folders)) for path, folders in listing.files]
-        return Manifest(pictures, listing.skipped)
-    training = (f[1:] for _, f in listing.files if f and _split_of(f[0]) == "train")
-    classes = Classes(map(_class_of, training))
-    pictures, skipped = [], list(listing.skipped)
-    for path, folders in listing.files:
-        if _class_of(folders) is None:
-            pictures.append(Picture(path))
-        elif split := _split_of(folders[0]):
-            label = _class_of(folders[1:])
-            pictures.append(Picture(path, label and classes.match(label, path), split))
-        else:
-            skipped.append((path, "lies beside the train and test folders, in neither"))
-    return Manifest(_settle_splits(pictures), sorted(skipped))
+    listed = []
+    for table in listing.tables:
+        if table.name.lower() in METADATA:
+            with suppress(NoHeader):  # it tells of other things than classes
+                listed.append(_scan_table(table, ignore))
+    manifest = read_layout(listing.files, folder.name, None if listed else level)
+    manifest = _with_metadata(manifest, listed) if listed else manifest
+    notes = manifest.notes
+    if len({p.label for p in manifest.pictures} - {None}) < 2 and listing.tables:
+        notes = [*notes, f"If {listing.tables[0]} holds the labels, give it as 'images'."]
+    return Manifest(manifest.pictures, sorted({*listing.skipped, *manifest.skipped}), notes)
 
 
-@cache
-def _class_of(folders: tuple[str, ...]) -> str | None:
-    name = tidy(folders[0]) if folders else ""
-    return name if name and name.lower() not in UNLABELED else None
+def _with_metadata(layout: Manifest, tables: Sequence[Manifest]) -> Manifest:
+    """The tables' labels win, unless they only spell the subfolders' classes another way."""
+    listed = {picture.path: picture for table in tables for picture in table.pictures}
+    pairs = {(p.label, listed[p.path].label) for p in layout.pictures if p.path in listed}
+    folders, labels = {folder for folder, _ in pairs}, {label for _, label in pairs}
+    same = len(pairs) == len(folders) == len(labels) > 1 and None not in folders
+    renamed = {label: folder for folder, label in pairs} if same else {}
+    pictures = {
+        p.path: p if same or p.label in labels else replace(p, label=None) for p in layout.pictures
+    }
+    for path, row in listed.items():
+        side = row.split or pictures.get(path, row).split
+        pictures[path] = replace(row, label=renamed.get(row.label, row.label), split=side)
+    skipped = dict(row for manifest in (layout, *tables) for row in manifest.skipped)
+    refused = {path for table in tables for path, _ in table.skipped}
+    return Manifest(
+        [pictures[path] for path in sorted(pictures.keys() - refused)],
+        [row for row in skipped.items() if row[0] not in listed],
+        list(dict.fromkeys(note for table in tables for note in table.notes)),
+    )
 
 
-@cache
-def _split_of(name: str) -> str | None:
-    """Read "train", "val" or "test" from names such as `Training`, `test_set` or `seg_train`."""
-    for split, words in SPLITS.items():
-        if re.fullmatch(rf"(.+[ _-])?({words})([ _-]?(set|data|images))?", name.strip().lower()):
-            return split
-    return None
-
-
-def _is_presplit(subfolders: set[tuple[str, ...]]) -> bool:
-    """Tell a split from classes, of which one may well be called "train"."""
-    tops = {folders[0] for folders in subfolders if _class_of(folders)}
-    splits = {_split_of(top) for top in tops}
-    if "train" not in splits:
-        return False
-    holds_classes = any(len(f) > 1 and _split_of(f[0]) == "train" for f in subfolders)
-    if splits & {"val", "test"}:
-        return holds_classes or None not in splits
-    return holds_classes and len(tops) == 1
-
-
-def _settle_splits(pictures: list[Picture]) -> list[Picture]:
-    """Leave only "train" and "test". Nothing is tuned on "val", so it trains unless it must test.
-
-    A split with no labelled picture to test on could give no score, and is dropped.
-    """
-    labeled = {picture.split for picture in pictures if picture.label}
-    settled: dict[str | None, str] = {}
-    if labeled & {"val", "test"}:
-        settled = {"train": "train", "test": "test"}
-        settled["val"] = "train" if "test" in labeled else "test"
-    return [
-        p if p.split == settled.get(p.split) else replace(p, split=settled.get(p.split))
-        for p in pictures
-    ]
-
-
-def _scan_csv(csv: Path) -> Manifest:
-    rows = read_labels(csv)
+def _scan_table(table: Path, ignore: Sequence[Path]) -> Manifest:
+    rows = read_labels(table)
     if not rows:
-        raise InputError(f"{csv} lists no pictures. Add a row for each, under the header.")
-    folders = [str(csv.parent)]
+        raise InputError(f"{table} lists no pictures. Add a row for each, under the header.")
+    marks = no_label_marks(row.label for row in rows)
+    rows = [replace(row, label=None) if row.label in marks else row for row in rows]
+    folders = [str(table.parent)]
+    paths = [existing(row.path, folders) for row in rows]
+    if not any(paths):  # then they are ids
+        ids = Ids(path for path, _ in _without_masks(walk(table.parent, ignore)).files)
+        paths = [ids.find(table, row) for row in rows]
+    if not any(paths):
+        raise none_found(table, rows[0], folders)
     rows_of: dict[str, list[Row]] = defaultdict(list)
     skipped: dict[str, str] = {}
-    for row in rows:
-        if path := next(filter(is_file, places(row.path, folders)), None):
+    for row, path in zip(rows, paths, strict=True):
+        if path:
             rows_of[path].append(row)
         else:
-            skipped.update([missing(csv, row, folders)])
-    if not rows_of:
-        raise none_found(csv, rows[0], folders)
-    _check_spellings(csv, [row for same in rows_of.values() for row in same])
+            skipped.update([missing(table, row, folders)])
+    _check_spellings(table, [row for same in rows_of.values() for row in same])
     pictures = []
     for path, same in sorted(rows_of.items()):
-        readings = {Picture(path, row.label, _row_split(csv, row), row.group) for row in same}
+        readings = {Picture(path, row.label, _row_side(table, row), row.group) for row in same}
         readings = {picture for picture in readings if picture.label} or readings
         if reason := why_unreadable(path):
             skipped[path] = reason
         elif len(readings) > 1:
             lines = ", ".join(str(row.line) for row in same)
-            skipped[path] = f"listed in rows that disagree ({csv.name}, lines {lines})"
+            skipped[path] = f"listed in rows that disagree ({table.name}, lines {lines})"
         else:
             pictures.append(readings.pop())
-    return Manifest(_settle_splits(pictures), sorted(skipped.items()))
+    notes = [f"In {table.name}, {mark!r} was read as no label." for mark in sorted(marks)]
+    return Manifest(pictures, sorted(skipped.items()), notes)
 
 
-def _row_split(csv: Path, row: Row) -> str | None:
+def _row_side(table: Path, row: Row) -> str | None:
     if row.split is None or row.split.lower() in UNLABELED:
         return None
-    if split := _split_of(row.split):
-        return split
+    if side := side_of(row.split):
+        return side
     raise InputError(
-        f"{csv}, line {row.line}: the split is {row.split!r}. Write train, val, test or nothing."
+        f"{table}, line {row.line}: the split is {row.split!r}. Write train, val, test or nothing."
     )
 
 
-def _check_spellings(csv: Path, rows: list[Row]) -> None:
+def _check_spellings(table: Path, rows: list[Row]) -> None:
     """Refuse "Cow" beside "cow": only the user knows whether that is a slip or, like "Aa", not."""
     first: dict[str, Row] = {}
     for row in rows:
         if row.label and (other := first.setdefault(loosely(row.label), row)).label != row.label:
             raise InputError(
-                f"{csv}: {other.label!r} (line {other.line}) and {row.label!r} (line {row.line}) "
+                f"{table}: {other.label!r} (line {other.line}) and {row.label!r} (line {row.line}) "
                 "differ only in case or spacing. Spell them alike, or rename one class."
             )

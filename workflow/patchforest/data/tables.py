@@ -1,76 +1,141 @@
-"""Reading label files as people and spreadsheets save them, and writing tables for spreadsheets."""
+"""Tables as people and spreadsheets save them: cells of text in, and no formula out."""
 
 import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from numbers import Number
 from pathlib import Path
-from typing import TextIO
+from typing import Any, Literal, TextIO
 
-from patchforest.data.formats import is_picture_name
 from patchforest.errors import InputError
 from patchforest.files import atomic
 
 DELIMITERS = ",;\t|"
-HEADER_WITHIN = 30  # rows: a title and notes may stand above the header
-# Headings, in lower case and without spaces or punctuation. A column's own name beats the others.
-HEADINGS = {
-    "path": r"(image|img|picture|photo|file)(file)?(path|name)?s?|paths",
-    "label": r"(class|label|category)(name|label)?|labels|classes",
-    "split": r"subset|partition",
-    "group": r"groupid|groups",
-}
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TABLES = (".csv", ".tsv", ".jsonl", *WORKBOOKS)
 # Apostrophes before a formula are matched too, so that stripping one always undoes adding one.
 FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+OPEN_QUOTE = "a double quote is not closed. Check that row's quotes"
+_SPARE_COLUMNS = 12
+_ZIP = b"PK\3\4"
 INVISIBLE = "\ufeff\u200b"  # left by joining files and by pasting from web pages
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    path: str  # as written
-    label: str | None
-    split: str | None  # as written
-    group: str | None
-    line: int  # from 1
+@dataclass(frozen=True)
+class Sheet:
+    """A workbook's sheet, or a text file as one delimiter would cut it."""
+
+    rows: list[list[str]]  # empty ones too, so that they can be numbered
+    name: str = ""
+    delimiter: str = ""
+    fault: str = ""  # why there are no rows
 
 
-def read_labels(csv: Path) -> list[Row]:
-    """Read the rows of a file with a path and a label column. Every value stays text."""
-    text = _read_text(csv)
-    delimiter, header_line, header = _find_header(csv, text)
-    columns = _columns(csv, header)
-    rows = []
-    for line, cells in _records(csv, text, delimiter):
-        if line <= header_line or cells[: len(header)] == header:
-            continue
-        if any(cells[len(header) :]):
-            raise InputError(
-                f"{csv}, line {line}: more values than the {len(header)} columns of the header. "
-                f"Put double quotes around a value that contains {delimiter!r}."
-            )
-        values = {name: cells[i] for name, i in columns.items() if i < len(cells) and cells[i]}
-        label, group = (tidy(values.get(name, "")) or None for name in ("label", "group"))
-        if "path" in values:
-            rows.append(Row(values["path"], label, values.get("split"), group, line))
-        elif label:
-            raise InputError(
-                f"{csv}, line {line}: the label {label!r} has no path. Add one, or delete the row."
-            )
-    return rows
+def read_sheets(path: Path) -> list[Sheet]:
+    """Every way to read a file as a table. The one with the right header is the one meant."""
+    import pandas as pd
+    from bs4.dammit import UnicodeDammit
+
+    name = path.name.lower()
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    if name.endswith(WORKBOOKS) or content.startswith(_ZIP):
+        return _workbook(path, content)
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    stream = io.StringIO(text, newline=None)
+    if not name.endswith(".jsonl"):
+        text = _uncrammed(stream.getvalue())
+        return [_delimited(text, delimiter) for delimiter in DELIMITERS]
+    try:
+        frame = pd.read_json(stream, lines=True, dtype=False)
+    except ValueError as error:
+        raise InputError(f"{path} is not one JSON object a line: {error}.") from None
+    return [Sheet([list(frame), *_cells(frame.astype(object).convert_dtypes().astype("string"))])]
+
+
+def _workbook(path: Path, content: bytes) -> list[Sheet]:
+    import pandas as pd
+
+    is_zipped = content.startswith(_ZIP)
+    options = {"read_only": False} if is_zipped else {"formatting_info": True}  # for merged cells
+    try:
+        book = pd.ExcelFile(io.BytesIO(content), engine_kwargs=options)
+        frames = pd.read_excel(book, None, header=None, dtype=str, na_filter=False)
+    except Exception as error:  # the readers raise a dozen unrelated types on other files
+        raise InputError(
+            f"{path} cannot be read as a workbook. Save it as .xlsx or CSV."
+        ) from error
+    for name, frame in frames.items():
+        if is_zipped:
+            ranges = book.book[name].merged_cells.ranges
+            merged = [(r.min_row - 1, r.max_row, r.min_col - 1) for r in ranges]
+        else:
+            merged = [r[:3] for r in book.book.sheet_by_name(name).merged_cells]
+        for top, end, left in merged:  # a cell that is merged downward holds for each of its rows
+            if top < frame.shape[0] and left < frame.shape[1]:
+                frame.iloc[top:end, left] = frame.iloc[top, left]
+    return [Sheet(_cells(frame), name=str(name)) for name, frame in frames.items()]
+
+
+def _uncrammed(text: str) -> str:
+    """Where Excel expects semicolons, it opens a row as one cell, and people type beside that."""
+    if not re.match(r"[^;\n]+,[^;\n]+;+(label)?;*\n", text, re.IGNORECASE):
+        return text
+    header, _, body = text.partition("\n")
+    body = re.sub(",?;", ",", re.sub(";+$", "", body, flags=re.MULTILINE))
+    return f"{header.partition(';')[0]}\n{body}"
+
+
+def _delimited(text: str, delimiter: str) -> Sheet:
+    import pandas as pd
+
+    if delimiter not in text:
+        return Sheet([[line] for line in text.split("\n")[:99]])
+    # Rows may be ragged, and a cell with line breaks spreads its row's delimiters over lines.
+    columns = range(_SPARE_COLUMNS + max(line.count(delimiter) for line in text.split("\n")))
+    as_text: dict[str, Any] = {"dtype": str, "na_filter": False, "skip_blank_lines": False}
+    try:
+        frame = pd.read_csv(
+            io.StringIO(text), sep=delimiter, names=columns, skipinitialspace=True, **as_text
+        )
+    except pd.errors.ParserError as error:
+        row = re.search(r"inside string starting at row (\d+)", str(error))
+        return Sheet([], fault=f"line {int(row[1]) + 1}: {OPEN_QUOTE}" if row else str(error))
+    return Sheet(_cells(frame), delimiter=delimiter)
+
+
+def _cells(frame: Any) -> list[list[str]]:
+    return [
+        [cell and cell_text(cell) for cell in row] for row in frame.fillna("").to_numpy().tolist()
+    ]
+
+
+def cell_text(cell: str) -> str:
+    cell = cell.strip().strip(INVISIBLE)
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def write_csv(
-    target: Path | TextIO, header: Sequence[object], rows: Iterable[Iterable[object]]
+    target: Path | TextIO,
+    header: Sequence[object],
+    rows: Iterable[Iterable[object]],
+    marked: Literal["always", "if accents", "never"] = "never",
 ) -> None:
-    """Write a table in which a spreadsheet finds no formula. A path appears whole or not at all."""
+    """Write a table in which a spreadsheet finds no formula. A path appears whole or not at all.
+
+    Excel takes a file for UTF-8, and saves it so, only if it is `marked` by a byte-order mark.
+    Some other programs take that mark for part of the first heading.
+    """
     if isinstance(target, Path):
-        with atomic(target) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-            write_csv(file, header, rows)
+        write_csv(text := io.StringIO(), header, rows)
+        needed = marked == "always" or (marked == "if accents" and not text.getvalue().isascii())
+        with atomic(target) as partial:
+            partial.write_bytes(text.getvalue().encode("utf-8-sig" if needed else "utf-8"))
         return
     writer = csv.writer(target, lineterminator="\n")
     writer.writerow(map(_written, header))
@@ -94,82 +159,3 @@ def _written(value: object) -> str:
         return str(value) if value == value else ""  # only NaN differs from itself
     text = printable(str(value))
     return f"'{text}" if FORMULA.match(text) else text
-
-
-def _read(cell: str) -> str:
-    cell = cell.strip().strip(INVISIBLE)
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
-
-
-def _read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-
-
-def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield the first line and the cells of each row that is neither empty nor a comment."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for record in reader:
-            cells = [_read(cell) for cell in record]
-            # A note may span lines, but a cell that holds later rows has lost its closing quote.
-            if reader.line_num > line and any(_swallows_rows(c, delimiter) for c in cells):
-                raise csv.Error("a double quote is not closed")
-            if any(cells) and not _is_comment(cells):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line}: {error}. Check that row's quotes.") from None
-
-
-def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("#") and not any(cells[1:]) and not is_picture_name(cells[0])
-
-
-def _swallows_rows(cell: str, delimiter: str) -> bool:
-    later_lines = cell.partition("\n")[2].replace("\n", delimiter)
-    return any(is_picture_name(part.strip()) for part in later_lines.split(delimiter))
-
-
-def _find_header(path: Path, text: str) -> tuple[str, int, list[str]]:
-    """Find the delimiter under which an early row names both columns; also its line and cells."""
-    starts: dict[str, list[tuple[int, list[str]]]] = {delimiter: [] for delimiter in DELIMITERS}
-    for delimiter, start in starts.items():
-        with suppress(InputError):  # under the right delimiter, the full read reports it
-            for line, cells in islice(_records(path, text, delimiter), HEADER_WITHIN):
-                if _headed(cells, "path") and _headed(cells, "label"):
-                    return delimiter, line, cells
-                start.append((line, cells))
-    for delimiter, start in starts.items():
-        if start and len(start[0][1]) == 2 and is_picture_name(start[0][1][0]):
-            return delimiter, 0, ["path", "label"]
-    first = text.strip().partition("\n")[0]
-    found = f"its first line is {first[:80]!r}" if first else "it is empty"
-    raise InputError(
-        f"{path} needs a header with the columns 'path' and 'label', as in 'path,label'; {found}."
-    )
-
-
-def _headed(header: list[str], name: str) -> list[int]:
-    headings = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
-    exact = [i for i, heading in enumerate(headings) if heading == name]
-    return exact or [i for i, text in enumerate(headings) if re.fullmatch(HEADINGS[name], text)]
-
-
-def _columns(path: Path, header: list[str]) -> dict[str, int]:
-    columns = {}
-    for name in HEADINGS:
-        found = _headed(header, name)
-        if len(found) > 1:
-            rivals = " and ".join(repr(header[i]) for i in found)
-            raise InputError(
-                f"{path}: the columns {rivals} could each be the {name}. Call just one {name!r}."
-            )
-        if found:
-            columns[name] = found[0]
-    return columns

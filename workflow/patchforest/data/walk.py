@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from patchforest.data.formats import is_picture_name, why_unreadable
+from patchforest.data.formats import is_picture_file, why_unreadable
+from patchforest.data.tables import TABLES
 from patchforest.errors import InputError
 
 # What systems and file servers leave among pictures, besides names that start with a dot.
@@ -16,6 +17,7 @@ LITTER = {"__macosx", "__pycache__", "@eadir", "#recycle", "$recycle.bin", "lost
 class Listing:
     files: list[tuple[str, tuple[str, ...]]] = field(default_factory=list)  # path, its subfolders
     skipped: list[tuple[str, str]] = field(default_factory=list)  # path, reason
+    tables: list[Path] = field(default_factory=list)
 
 
 def absolute(path: str | Path) -> str:
@@ -40,7 +42,9 @@ def walk(folder: Path, ignore: Sequence[Path] = ()) -> Listing:
                     loops = any(seen.is_relative_to(real) for seen in trail)
                     if not loops and real not in ignored:
                         enter(entry.path, (*folders, entry.name), (*trail, real))
-                elif not is_picture_name(entry.name):
+                elif entry.name.lower().endswith(TABLES):
+                    listing.tables.append(Path(entry.path))
+                elif not is_picture_file(entry.path):
                     if reason := why_unreadable(entry.name):
                         listing.skipped.append((entry.path, reason))
                 elif entry.is_file():
@@ -57,4 +61,5 @@ def walk(folder: Path, ignore: Sequence[Path] = ()) -> Listing:
         raise InputError(f"The folder {top} cannot be read: {error.strerror}.") from None
     listing.files.sort()
     listing.skipped.sort()
+    listing.tables.sort()
     return listing

@@ -1,10 +1,12 @@
 """From pixels to SIFT patches at several scales."""
 
 from collections.abc import Sequence
+from math import ceil, sqrt
 
 import numpy as np
 
 from patchforest.arrays import Bytes, Floats
+from patchforest.data.bands import composite
 from patchforest.features import sift, tone
 from patchforest.features.patches import Patches
 
@@ -25,6 +27,24 @@ def sift_patches(
     if colour:
         tone.dense_tone(pixels, grey, grids, descriptors[sift.DIMENSIONS :])
     return Patches(descriptors, (grey.shape[0], grey.shape[1]), grids)
+
+
+def band_patches(
+    pixels: Bytes, bin_sizes: Sequence[int], steps: Sequence[int], root: bool, colour: bool
+) -> Patches:
+    """Describe the bands' composite, and then each band, so that no band can drown another.
+
+    The bands' grids are coarser, and hold at most twice the composite's patches between them.
+    """
+    n = pixels.shape[2]
+    coarse = [step * ceil(sqrt(n / 2)) for step in steps]
+    parts = [sift_patches(composite(pixels), bin_sizes, steps, root, colour)]
+    for band in range(n):
+        parts.append(sift_patches(pixels[..., band], bin_sizes, coarse, root, colour))
+        if colour:
+            tone.tint(parts[-1].descriptors, band / n)
+    grids = tuple(grid for part in parts for grid in part.grids)
+    return Patches(np.hstack([part.descriptors for part in parts]), parts[0].shape, grids)
 
 
 def sift_centres(patches: Patches) -> Floats:

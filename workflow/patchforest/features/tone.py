@@ -37,6 +37,13 @@ def dense_tone(pixels: Bytes, grey: Floats, grids: Sequence[Grid], out: Bytes) -
             start += grid.rows * grid.columns
 
 
+def tint(descriptors: Bytes, hue: float) -> None:
+    """Give a grey image's patches a strong hue, in turns, by which the forest can tell its band."""
+    descriptors[-4], descriptors[-3] = (
+        128 + round(120 * f(2 * np.pi * hue)) for f in (np.cos, np.sin)
+    )
+
+
 def histogram(descriptors: Bytes, weights: Floats) -> Floats:
     """Count patches by brightness and colour. Grey lies in the middle of a bin, not on an edge."""
     brightness, _, _, _, red, yellow = descriptors[-DIMENSIONS:-2].astype(np.int16)

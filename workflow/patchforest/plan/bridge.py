@@ -41,7 +41,7 @@ class Bridge:
                 )
         self.iterations = range(most_iterations(self.config) + 1)
         self._spec = cache(partial(read_spec, self._cache))
-        self._plan = cache(lambda target: str(self._planner.plan(target)))
+        self._plan = cache(self._plan_target)
         self._started = False
 
     def file(self, name: str) -> str:
@@ -58,6 +58,12 @@ class Bridge:
                         checkpoints.download.get(key=self._planner.download(dataset))
                 return self._plan(name)
 
+        return marker
+
+    def _plan_target(self, target: str) -> str:
+        marker = str(self._planner.plan(target))
+        if self._executing and target == "all":
+            self._planner.save_labels()
         return marker
 
     @cached_property

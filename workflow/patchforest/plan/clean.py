@@ -5,7 +5,7 @@ from pathlib import Path
 
 from patchforest.files import PARTIAL, remove
 from patchforest.plan.jobs import KEY_LENGTH
-from patchforest.plan.sources import RESULTS
+from patchforest.plan.naming import RESULTS
 from patchforest.plan.spec import read_spec, spec_path
 from patchforest.report.stamp import read_stamp
 

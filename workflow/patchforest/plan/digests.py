@@ -19,19 +19,30 @@ class Catalog:
     digests: list[str]
     skipped: list[tuple[str, str]]
     masks: list[str]  # their digests
+    notes: list[str]
 
 
-def catalog(manifest: Manifest, cache: Path) -> Catalog:
-    masks = [picture.mask for picture in manifest.pictures if picture.mask]
-    found = _digests({picture.path for picture in manifest.pictures} | set(masks), cache)
-    pictures, digests, skipped = [], [], list(manifest.skipped)
-    for picture in manifest.pictures:
-        if isinstance(digest := found[picture.path], OSError):
-            skipped.append((picture.name, f"cannot be opened: {str(digest.strerror).lower()}"))
-        else:
-            pictures.append(picture)
-            digests.append(digest + picture.part)
-    return Catalog(pictures, digests, skipped, [str(found[mask]) for mask in masks])
+class Digests:
+    def __init__(self, cache: Path) -> None:
+        self._cache = cache
+        self._found: dict[str, str | OSError] = {}
+
+    def catalog(self, manifest: Manifest) -> Catalog:
+        masks, found = [picture.mask for picture in manifest.pictures if picture.mask], self._found
+        if unseen := ({picture.path for picture in manifest.pictures} | set(masks)) - found.keys():
+            found |= _digests(unseen, self._cache)
+        pictures, digests, skipped = [], [], list(manifest.skipped)
+        for picture in manifest.pictures:
+            if isinstance(digest := found[picture.path], OSError):
+                skipped.append((picture.name, f"cannot be opened: {str(digest.strerror).lower()}"))
+            else:
+                pictures.append(picture)
+                digests.append(digest + picture.part)
+        return Catalog(pictures, digests, skipped, [str(found[m]) for m in masks], manifest.notes)
+
+    def by_picture(self, manifest: Manifest) -> dict[Picture, str]:
+        listed = self.catalog(manifest)
+        return dict(zip(listed.pictures, listed.digests, strict=True))
 
 
 def _digests(paths: set[str], cache: Path) -> dict[str, str | OSError]:

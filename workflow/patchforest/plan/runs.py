@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from patchforest.config import LOOP_METHODS, Settings, resolve
+from patchforest.data.reading import Reading
 from patchforest.errors import InputError
 from patchforest.plan.costs import Size, scratch_bytes
 from patchforest.plan.digests import Catalog
 from patchforest.plan.jobs import Jobs, digest_of
+from patchforest.plan.reading import reading_of
 from patchforest.plan.shards import Described, Shards
 from patchforest.plan.sources import Source
 from patchforest.plan.spec import File
@@ -45,10 +47,11 @@ class Run:
     ) -> None:
         self.jobs, self.source, self.config = jobs, source, config
         self.settings = resolve(method, config)
+        self.settings |= vars(reading_of(source.catalog, Reading.of(self.settings), jobs.cache))
         self._shards = shards
         self.described = shards.describe(source.catalog, self.settings)
         pictures = source.catalog.pictures
-        self._labeled = Counter(p.given or p.label for p in pictures if p.given or p.label)
+        self._labeled = Counter(p.known_label for p in pictures if p.known_label)
         self.scored, self.delivered = self._trials()
         self._train_size, self._test_size = self._sizes()
         if method not in LOOP_METHODS and self._train_size.images > MAX_BASELINE_IMAGES:
@@ -69,7 +72,7 @@ class Run:
     def plan(self, details: bool, new: Catalog | None = None) -> dict[str, Any]:
         """Plan the jobs, and give the files for a report, with the delivered model's `details`."""
         result: dict[str, Any] = {
-            "dataset": self.source.name,
+            "dataset": self.source.title,
             "settings": self.settings,
             "labeled": self.delivered.labeled_per_class or self._per_class or "all",
             "survey": self.survey,
@@ -90,10 +93,10 @@ class Run:
         self._per_class = config.get("train_per_class") or getattr(dataset, "train_per_class", None)
         if labeled and self._per_class and labeled >= self._per_class:
             labeled = None
-        if dataset or self._per_class:
+        if any(picture.split == "test" for picture in self.source.catalog.pictures):
+            trials = [Trial(seed, "given", self._per_class, labeled) for seed in seeds]
+        elif dataset or self._per_class:
             trials = [Trial(seed, "class", self._per_class, labeled) for seed in seeds]
-        elif any(picture.split == "test" for picture in self.source.catalog.pictures):
-            trials = [Trial(seed, "given", None, labeled) for seed in seeds]
         else:
             folds = range(config.get("folds", 5 if self._labeled.total() < FEW_LABELS else 1))
             trials = [Trial(seed, "fold", fold, labeled) for seed in seeds for fold in folds]

@@ -11,10 +11,11 @@ from patchforest.errors import InputError
 from patchforest.features.weights import extra_is_installed
 from patchforest.plan.costs import Size
 from patchforest.plan.jobs import Jobs
-from patchforest.plan.naming import results_folder
+from patchforest.plan.labels import TypedLabels
+from patchforest.plan.naming import RESULTS, home_of
 from patchforest.plan.runs import Run
 from patchforest.plan.shards import Shards
-from patchforest.plan.sources import RESULTS, Source, new_pictures, place, training_source
+from patchforest.plan.sources import Source, place, read_source
 from patchforest.plan.spec import FILE, File
 from patchforest.report.stamp import SUMMARY, read_stamp
 
@@ -42,6 +43,7 @@ class Planner:
         self._shards = Shards(self.jobs)
         self._sources: dict[str, Source] = {}
         self._scratch = 0
+        self._typed: TypedLabels | None = None
         self._published: list[tuple[Path, Path]] = []
 
     def plan(self, target: str) -> Path:
@@ -60,16 +62,26 @@ class Planner:
 
     def summaries(self) -> list[str]:
         """The last lines of each target that is now published."""
-        return [
-            f"{(report / SUMMARY).read_text(encoding='utf-8')}Report: {folder / 'report.html'}"
-            for report, folder in self._published
-            if _is_published(report, folder) and (report / SUMMARY).exists()
-        ]
+        summaries = []
+        for report, folder in self._published:
+            if _is_published(report, folder) and (report / SUMMARY).exists():
+                lines = (
+                    self._typed.finish() if self._typed and folder.name == self._typed.name else []
+                )
+                if (folder / "model.h5").exists() and not (report / "model.h5").exists():
+                    lines.append("This method keeps no model: model.h5 is an earlier run's.")
+                summary = (report / SUMMARY).read_text(encoding="utf-8")
+                summaries.append("\n".join([*lines, f"{summary}Report: {folder / 'report.html'}"]))
+        return summaries
 
-    def _run(self, config: Mapping[str, Any], method: str) -> Run:
+    def save_labels(self) -> None:
+        if self._typed:
+            self._typed.save()
+
+    def _run(self, config: Mapping[str, Any], method: str, with_typed: bool = True) -> Run:
         key = config.get("images", config["dataset"])
         if key not in self._sources:
-            self._sources[key] = training_source(config)
+            self._sources[key] = read_source(config, with_typed)
         run = Run(self.jobs, self._shards, self._sources[key], method, config)
         self._scratch = max(self._scratch, run.scratch_bytes)
         return run
@@ -77,19 +89,22 @@ class Planner:
     def _all(self) -> File:
         runs = [self._run(self.config, method) for method in self.config["method"]]
         source = runs[0].source
-        folder = results_folder(self.config, source)
-        new = new_pictures(self.config)
+        assert source.typed
+        self._typed, name = source.typed, source.typed.name
+        new = source.new if source.new.pictures or source.new.skipped else None
         arguments = {
             "config": self.config,
-            "title": source.dataset.title if source.dataset else source.name,
+            "title": source.dataset.title if source.dataset else source.title,
+            "notes": source.catalog.notes,
             "built_in": source.dataset is not None,
             "runs": [runs[0].plan(True, new), *(run.plan(False) for run in runs[1:])],
             "new": new and [[p.name for p in new.pictures], new.digests, new.skipped],
         }
-        return self._publish("report", arguments, folder, source.origin)
+        labels = {"home": str(home_of(name)), "root": source.root}
+        return self._publish("report", arguments, RESULTS / name, source.origin, **labels)
 
     def _paper(self) -> File:
-        ignored = ("images", "predict", "labeled_per_class")
+        ignored = ("images", "group", "predict", "labeled_per_class")
         base = {key: value for key, value in self.config.items() if key not in ignored}
         runs = []
 
@@ -99,7 +114,7 @@ class Planner:
             for method in methods:
                 shown = descriptor == "sift" and method in ("paper", "enhanced")
                 details = shown and (dataset, labeled) in (("scene15", 100), ("cpascal", 30))
-                runs.append(self._run(config, method).plan(details) | {"row": labeled})
+                runs.append(self._run(config, method, False).plan(details) | {"row": labeled})
 
         add("scene15", 100, "paper", "enhanced", *FOREST_BASELINES, *SCENE_BASELINES)
         add("scene15", 10, "paper", "enhanced", *FOREST_BASELINES)
@@ -137,10 +152,12 @@ class Planner:
                     waiting += [{FILE: name} for name in self.jobs.specs[key].inputs]
         return [str(self.jobs.cache / "logs" / f"{key}.log") for key in sorted(keys)]
 
-    def _publish(self, stage: str, arguments: dict[str, Any], folder: Path, origin: str) -> File:
+    def _publish(
+        self, stage: str, arguments: dict[str, Any], folder: Path, origin: str, **labels: str
+    ) -> File:
         n_images = sum(len(source.catalog.pictures) for source in self._sources.values())
         report = self.jobs.add(stage, Size(n_images), arguments)
-        where = {"report": report, "folder": str(folder), "origin": origin}
+        where = {"report": report, "folder": str(folder), "origin": origin, **labels}
         marker = self.jobs.add("publish", Size(), where)
         if not _is_published(self.jobs.path(report), folder):
             self.jobs.path(marker).unlink(missing_ok=True)

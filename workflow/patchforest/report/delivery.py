@@ -1,5 +1,6 @@
 """What a run says of each picture, and the tables that hold it."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +15,10 @@ from patchforest.data.split import Split
 from patchforest.data.tables import write_csv
 from patchforest.outcomes import BaselineResult, Judgement, Prediction
 from patchforest.report.scores import Scores
+from patchforest.report.stamp import DIGESTS
 
 SUGGESTIONS = 500
-_UNUSED = "left out, so that its group or photograph lies on one side of the split only"
+_UNUSED = "left out by train_per_class, or so that its group lies on one side of the split only"
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Delivery:
         self.skipped = [tuple(row) for row in scores.skipped]
         unused = (e for i, e in enumerate(scores.entries) if i not in by_entry)
         self.skipped += [(entry.picture.name, _UNUSED) for entry in unused]
+        self._digests = {entry.picture.name: entry.digest for entry in scores.entries}
         if new and prediction:
             self._add_new(prediction, *new)
         self.skipped = sorted(set(self.skipped))
@@ -78,7 +81,7 @@ class Delivery:
 
     def _verdict(self, entry: int | Picture, split: str, probabilities: Floats) -> Verdict:
         picture = entry if isinstance(entry, Picture) else self._scores.entries[entry].picture
-        label = picture.given or picture.label if split in ("test", "labeled") else None
+        label = picture.known_label if split in ("test", "labeled") else None
         predicted = self._scores.classes[probabilities.argmax()]
         return Verdict(picture, split, label, predicted, float(probabilities.max()), probabilities)
 
@@ -88,6 +91,7 @@ class Delivery:
         wide = self._scores.widen(prediction.probabilities, self.split.classes)
         rows = dict(zip(prediction.digests, wide, strict=True))
         self.skipped += map(tuple, skipped)
+        self._digests |= zip(names, digests, strict=True)
         for name, digest in zip(names, digests, strict=True):
             if digest in rows:
                 self.verdicts.append(self._verdict(Picture(name), "new", rows[digest]))
@@ -99,6 +103,7 @@ class Delivery:
             folder / "predictions.csv",
             ["path", "split", "label", "predicted", "confidence"],
             ([v.picture.name, v.split, *_said(v)] for v in self.verdicts),
+            marked="if accents",
         )
         write_csv(
             folder / "probabilities.csv",
@@ -112,10 +117,12 @@ class Delivery:
             folder / "doubtful.csv",
             ["path", "label", "predicted", "confidence"],
             ([v.picture.name, *_said(v)] for v in self.doubtful),
+            marked="always",
         )
-        write_csv(folder / "skipped.csv", ["path", "reason"], self.skipped)
+        write_csv(folder / "skipped.csv", ["path", "reason"], self.skipped, marked="if accents")
         suggestions = ([picture.name, None] for picture in self.label_next)
-        write_csv(folder / "label_next.csv", ["path", "label"], suggestions)
+        write_csv(folder / "label_next.csv", ["path", "label"], suggestions, marked="always")
+        (folder / DIGESTS).write_text(json.dumps(self._digests))
 
 
 def _said(verdict: Verdict) -> list[Any]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from patchforest.data.datasets import Dataset
 from patchforest.data.images import original_size
 from patchforest.data.manifest import Picture
+from patchforest.data.reading import Reading
 from patchforest.errors import InputError
 from patchforest.report.delivery import Delivery
 from patchforest.report.html import heatmap_pictures, write_page
@@ -26,10 +28,15 @@ _MOST_CLASSES = 120  # in a confusion matrix
 
 
 def write_run_page(
-    folder: Path, title: str, dataset: Dataset | None, runs: Sequence[Scores], delivery: Delivery
+    folder: Path,
+    title: str,
+    dataset: Dataset | None,
+    runs: Sequence[Scores],
+    delivery: Delivery,
+    notes: Sequence[str],
 ) -> None:
     scores, settings = runs[0], runs[0].settings
-    confusion = None
+    reading, confusion = Reading.of(settings), None
     if scores.tested:
         seed = next(iter(scores.tested))
         confusion = scores.tested[seed][scores.final[seed]].confusion
@@ -48,7 +55,8 @@ def write_run_page(
         headline=scores.rows and {name: scores.figure(name) for name in ("top1", *extra)},
         protocol=_protocol(scores),
         calibrated=bool(heatmaps) and settings["readout"],
-        notes=_notes(classes) if scores.rows else [],
+        notes=[*notes, *(_notes(classes) if scores.rows else [])],
+        reading=reading,
         metrics=[name for name in METRICS if str(scores.figure(name))],
         methods=[(run.settings["method"], run is scores, _figures(run, None)) for run in runs],
         iterations=_iterations(scores),
@@ -58,10 +66,10 @@ def write_run_page(
         heatmaps=heatmaps and heatmap_pictures(heatmaps),
         doubtful=delivery.doubtful,
         n_suggested=len(delivery.label_next),
-        seen=[embedded(p, settings["max_edge"], settings["min_edge"] ** 2) for p in seen],
+        seen=[embedded(reading, p, settings["max_edge"], settings["min_edge"] ** 2) for p in seen],
         shrunk=_shrinkage([entry.picture for entry in scores.entries[:15]], settings["max_edge"]),
         skipped=delivery.skipped,
-        embedded=embedded,
+        embedded=partial(embedded, reading),
         short=lambda name: "/".join(Path(name).parts[-2:]),
     )
 

@@ -7,8 +7,10 @@ import numpy as np
 from PIL import Image
 
 from patchforest.arrays import Bytes, Floats
+from patchforest.data.bands import composite
 from patchforest.data.images import read_image
 from patchforest.data.manifest import Picture
+from patchforest.data.reading import Reading
 from patchforest.errors import InputError
 
 # From no evidence to the most: dark blue, purple, orange, pale yellow. Brightness rises throughout.
@@ -33,10 +35,18 @@ def data_uri(content: bytes, kind: str = "jpeg") -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def embedded(picture: Picture, max_edge: int = 180, min_area: int = 100**2) -> str:
+def viewed(picture: Picture, reading: Reading, max_edge: int, min_area: int) -> Bytes:
+    """A picture as the model sees it, in grey or RGB."""
+    size = {"max_edge": max_edge, "min_area": min_area}
+    return composite(read_image(picture.path, picture.box, reading=reading, **size))
+
+
+def embedded(
+    reading: Reading, picture: Picture, max_edge: int = 180, min_area: int = 100**2
+) -> str:
     """A picture as a data URI; empty if its file has gone since it was described."""
     try:
-        pixels = read_image(picture.path, picture.box, max_edge=max_edge, min_area=min_area)
+        pixels = viewed(picture, reading, max_edge, min_area)
     except InputError:
         return ""
     Image.fromarray(pixels).save(buffer := io.BytesIO(), "JPEG", quality=85)

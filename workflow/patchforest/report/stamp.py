@@ -7,6 +7,7 @@ from pathlib import Path
 from patchforest.files import atomic
 
 STAMP = ".published.json"
+DIGESTS = ".digests.json"  # in a report's folder: each picture's, by its name
 SUMMARY = "summary.txt"  # in a report's folder: the run's last lines
 
 

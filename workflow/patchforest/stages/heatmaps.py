@@ -5,14 +5,14 @@ from collections import Counter
 from pathlib import Path
 
 from patchforest import records
-from patchforest.data.images import read_image
+from patchforest.data.reading import Reading
 from patchforest.data.split import Entry, Split
 from patchforest.data.tables import write_csv
 from patchforest.features.store import Store
 from patchforest.files import atomic
 from patchforest.model import load_model
 from patchforest.outcomes import Survey
-from patchforest.report.pictures import overlay
+from patchforest.report.pictures import overlay, viewed
 from patchforest.topics.heatmap import heatmap
 
 COUNT = 24
@@ -38,9 +38,7 @@ def run(out: Path, survey: Path, split: Path, model: Path, shards: list[Path]) -
             heat = heatmap(
                 delivered.forest, delivered.topics, patches, delivered.classes.index(shown)
             )
-            pixels = read_image(
-                entry.picture.path, entry.picture.box, max_edge=EDGE, min_area=160**2
-            )
+            pixels = viewed(entry.picture, Reading.of(delivered.settings), EDGE, 160**2)
             file = f"{number:02}.jpg"
             overlay(pixels, heat).save(folder / file, quality=85)
             index.append([file, entry.picture.name, shown, predicted])

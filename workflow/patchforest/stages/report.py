@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from patchforest.data.datasets import DATASETS
+from patchforest.data.tables import printable
 from patchforest.files import atomic
 from patchforest.report.delivery import Delivery
 from patchforest.report.page import last_lines, write_run_page
@@ -17,6 +18,7 @@ def run(
     out: Path,
     config: dict[str, Any],
     title: str,
+    notes: list[str],
     built_in: bool,
     runs: list[dict[str, Any]],
     new: list[Any] | None,
@@ -43,5 +45,6 @@ def run(
         methods = config["method"] if len(runs) > 1 else config["method"][0]
         write_settings(folder, config | runs[0]["settings"] | {"method": methods})
         dataset = DATASETS[runs[0]["dataset"]] if built_in else None
-        write_run_page(folder, title, dataset, scores, delivery)
-        (folder / SUMMARY).write_text(last_lines(scores, delivery), encoding="utf-8")
+        write_run_page(folder, title, dataset, scores, delivery, notes)
+        summary = "\n".join([*notes, last_lines(scores, delivery)])
+        (folder / SUMMARY).write_text(printable(summary), encoding="utf-8")

@@ -30,6 +30,11 @@ def run(
         roles = hold_out_fold(entries, seed, number)
     else:
         roles = follow_given_split(entries)
+        if number:
+            side = [i for i, role in enumerate(roles) if role == "train"]
+            drawn = draw_training_set([entries[i] for i in side], seed, number)
+            for i, role in zip(side, drawn, strict=True):
+                roles[i] = "train" if role == "train" else "unused"
     train = [i for i, role in enumerate(roles) if role == "train"]
     labels = visible_labels([entries[i] for i in train], seed, labeled_per_class)
     if labeled_alone:
