@@ -28,7 +28,7 @@ def rows_of(tmp_path, text, encoding="utf-8"):
         "a.jpg,red vélo\n#b.jpg,\n",
         "image_id,age,dx\na.jpg,70,red vélo\n#b.jpg,3,\n",
         "path,label;\na.jpg,;red vélo\n#b.jpg,;\n",
-        "file, bus, red vélo, notes\na.jpg, 0, 1, fine\n#b.jpg, 0, 0, dark\n",
+        "file, bus, red vélo, notes\na.jpg, 0, 1.0E+00, fine\n#b.jpg, 0, 0, dark\n",
         "id;bus;red vélo\na.jpg;FALSE;TRUE\n#b.jpg;;\n",
     ],
 )
@@ -53,7 +53,7 @@ def test_rows_keep_their_split_group_and_line(tmp_path):
         ('path,label\na.jpg,"cow\nb.jpg,cow\n', "line 2.*quote"),
         ('path,label\na.jpg,"cow\nb.jpg,"cow"\n', "line 2.*quote"),
         ("path,cow,bus\na.jpg,1,0\nb.jpg,1,1\n", "line 3.*both 'cow' and 'bus'"),
-        ("path,cow,bus,car\na.jpg,1,0,0\nb.jpg,0,0,1\nc.jpg,0,0,l\n", "0 and 1 for each"),
+        ("path,cow,bus,car\na.jpg,1,0,0\nb.jpg,0,0,1\nc.jpg,0,0,l\n", "line 4: 'l' under 'car'"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_the_cause(tmp_path, text, message):

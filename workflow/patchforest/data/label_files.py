@@ -26,7 +26,8 @@ HEADINGS = {
     "split": ("split", "subset|partition"),
     "group": ("group", "groupid|groups"),
 }
-_MARKED, _UNMARKED = {"1", "1.0", "true", "x", "yes"}, {"", "0", "0.0", "false", "no"}
+_MARKS = dict.fromkeys(("true", "yes", "y", "x", "✓", "✔"), True)
+_MARKS |= dict.fromkeys(("", "false", "no", "n"), False)
 
 
 class NoHeader(InputError):
@@ -71,7 +72,9 @@ def read_labels(file: Path) -> list[Row]:
                 f"{layout.sheet.delimiter!r}."
             )
         path, label, split, group = ("" if i is None else cells[i] for i in columns.values())
-        marked = [header[i] for i in layout.marks if cells[i].lower() in _MARKED]
+        marked = [header[i] for i in layout.marks if _mark(cells[i])]
+        for i in (i for i in layout.marks if _mark(cells[i]) is None):
+            raise InputError(f"{where}: {cells[i]!r} under {header[i]!r} is neither 0 nor 1.")
         if len(marked) > 1:
             raise InputError(
                 f"{where}: {path} is marked as both {marked[0]!r} and {marked[1]!r}. A picture has "
@@ -124,19 +127,24 @@ def _with_class_columns(sheet: Sheet) -> _Layout | None:
     for layout in _headers(sheet):
         header, body = layout.header, [cells for _, cells in _records(layout)]
         known = {i for name in HEADINGS for i in _headed(header, name)}
-        shares = {
-            i: sum(cells[i].lower() in _MARKED | _UNMARKED for cells in body) / len(body)
-            for i, heading in enumerate(header)
-            if heading and body and i not in known and not _headed([heading], "path")
-        }
-        marks = [i for i, share in shares.items() if share == 1]
+        columns = {i: [_mark(cells[i]) for cells in body] for i in range(len(header))}
         # A column that is marks but for a slip is a class too, which must not go missing.
-        slipped = (i for i, share in shares.items() if 0.5 < share < 1)
-        if any(any(cells[i].lower() in _MARKED for cells in body) for i in slipped):
-            return None
-        if len(marks) > 1:
+        marks = [
+            i
+            for i, read in columns.items()
+            if header[i] and i not in known and not _headed([header[i]], "path")
+            if None not in read or (any(read) and 2 * read.count(None) < len(read))
+        ]
+        if len(marks) > 1 and any(any(columns[i]) for i in marks):
             return _Layout(sheet, layout.start, header, marks)
     return None
+
+
+def _mark(cell: str) -> bool | None:
+    try:
+        return {0.0: False, 1.0: True}.get(float(cell.replace(",", ".")))
+    except ValueError:
+        return _MARKS.get(cell.lower())
 
 
 def _without_header(sheet: Sheet) -> _Layout | None:
