@@ -16,6 +16,7 @@ from patchforest.data.split import (
     visible_labels,
 )
 from patchforest.data.survey import survey
+from patchforest.features.shard import thumbnail_of
 
 
 def entries(seed, n=120):
@@ -79,9 +80,7 @@ def test_a_given_label_is_never_hidden_and_does_not_move_the_split():
 
 
 def surveyed(images, **fields):
-    thumbnails = {
-        key: np.asarray(image.resize((16, 16), Image.Resampling.BILINEAR)) for key, image in images
-    }
+    thumbnails = {key: thumbnail_of(np.asarray(image)) for key, image in images}
     pictures = [
         Picture(f"/{i}", **{k: v[i] for k, v in fields.items()}) for i in range(len(images))
     ]
@@ -98,7 +97,7 @@ def test_copies_resaved_copies_and_crops_of_one_file_share_a_group():
         ("b", Image.open(buffer)),
         ("c#1", cup),
         ("c#2", man),
-        ("d", cat.rotate(180)),
+        ("d", Image.fromarray(data.rocket())),
     ]
     assert surveyed(images)[0] == ["a", "a", "a", "c", "c", "d"]
     groups, _ = surveyed(images, group=[None, None, "slide", None, None, "slide"])

@@ -1,5 +1,6 @@
 """What the stages hand to the report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +11,17 @@ from patchforest.data.split import Entry
 
 @dataclass(frozen=True)
 class Survey:
-    rows: list[Any]  # for each entry: its picture's fields, its digest, its group
+    rows: list[Any]  # for each entry: its picture's fields, and then its own
     skipped: list[Any]  # name, reason
+
+    @staticmethod
+    def of(entries: Sequence[Entry], skipped: Sequence[Any]) -> "Survey":
+        rows = [[e.picture.row, e.digest, e.group, e.subject, e.crowded] for e in entries]
+        return Survey(rows, list(skipped))
 
     @property
     def entries(self) -> list[Entry]:
-        return [Entry(Picture.from_row(row), digest, group) for row, digest, group in self.rows]
+        return [Entry(Picture.from_row(row), *rest) for row, *rest in self.rows]
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,8 @@ class Entry:
     picture: Picture
     digest: str  # of the content
     group: str  # shared by pictures that must stay together; else the digest
+    subject: str = ""  # shared by copies and near-copies alone
+    crowded: bool = False  # alike to too many pictures for them to be one subject
 
     @property
     def label(self) -> str | None:

@@ -6,12 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from patchforest.arrays import Bytes, Ints
+from patchforest.arrays import Bools, Bytes, Ints
+from patchforest.data.copies import clusters, find_copies
 from patchforest.data.manifest import Picture
 from patchforest.data.split import Entry
-
-NEAR = 0.04  # root mean square difference of two thumbnails, as a share of their contrast
-MAX_COPIES = 10  # more pictures that are all alike are a fixed camera, not copies of one
 
 
 def survey(
@@ -38,45 +36,46 @@ def survey(
             skipped += [(p.name, f"one picture under different labels: {filed}") for p in same]
         else:
             entries += [Entry(replace(p, given=min(given, default=None)), digest, "") for p in same]
-    if not entries:
-        return entries, skipped
-    groups = _groups(entries, thumbnail)
-    return [replace(e, group=group) for e, group in zip(entries, groups, strict=True)], skipped
+    return _grouped(entries, thumbnail) if entries else [], skipped
 
 
-def _groups(entries: Sequence[Entry], thumbnail: Callable[[str], Bytes]) -> list[str]:
-    """Join pictures of one file, of one named group, or that look the same; name each cluster."""
+def _grouped(entries: Sequence[Entry], thumbnail: Callable[[str], Bytes]) -> list[Entry]:
+    """Join pictures of one file, of one named group, or of one subject."""
+    digests, number = np.unique([entry.digest for entry in entries], return_inverse=True)
+    tested = np.array([entry.picture.split == "test" for entry in entries])
+    pairs, crowded = _near_copies([thumbnail(d) for d in digests.tolist()], number, tested)
+    subjects = _named(digests, pairs)[number].tolist()
     files = [entry.digest.partition("#")[0] for entry in entries]
-    # A space sorts first, so a cluster takes the user's name for it, which outlasts its members.
+    # A space sorts first, so a group takes the user's name for it, which outlasts its members.
     names = [
         f" {e.picture.group}" if e.picture.group else f for e, f in zip(entries, files, strict=True)
     ]
-    nodes, number = np.unique(files + names, return_inverse=True)
-    file_node, name_node = np.split(number, 2)
-    alike = _near_duplicates(np.stack([thumbnail(entry.digest) for entry in entries]))
-    edges = np.hstack([[file_node, name_node], file_node[alike]])
-    cluster = _clusters(edges, len(nodes))
-    return nodes[np.unique(cluster, return_index=True)[1]][cluster[file_node]].tolist()
+    originals = [subject.partition("#")[0] for subject in subjects]
+    nodes, node = np.unique(files + names + originals, return_inverse=True)
+    file, name, original = np.split(node, 3)
+    groups = _named(nodes, np.hstack([[file, name], [file, original]]))[file].tolist()
+    return [
+        replace(entry, group=group, subject=subject, crowded=bool(crowded[i]))
+        for entry, group, subject, i in zip(entries, groups, subjects, number, strict=True)
+    ]
 
 
-def _near_duplicates(thumbnails: Bytes) -> Ints:
-    """(2, pairs): pictures that differ no more than saving again or resizing makes them."""
-    from scipy.spatial import KDTree
+def _near_copies(thumbnails: Sequence[Bytes], number: Ints, tested: Bools) -> tuple[Ints, Bools]:
+    """Links between thumbnails, and which are crowded. `number` is each entry's thumbnail.
 
-    n = len(thumbnails)
-    coarse = thumbnails.reshape(n, 4, 4, 4, 4, 3).mean(axis=(2, 4, 5)).reshape(n, -1)
-    nearest = KDTree(coarse).query(coarse, k=4, distance_upper_bound=8)[1]
-    pairs = np.stack([np.arange(n).repeat(4), nearest.ravel()])
-    pairs = pairs[:, (pairs[1] < n) & (pairs[0] != pairs[1])]
-    one, other = thumbnails[pairs].astype(np.float32)
-    difference = np.sqrt(((one - other) ** 2).mean(axis=(1, 2, 3)))
-    pairs = pairs[:, difference < NEAR * one.std(axis=(1, 2)).mean(axis=1)]
-    cluster = _clusters(pairs, n)
-    return pairs[:, np.bincount(cluster)[cluster[pairs[0]]] <= MAX_COPIES]
+    The user's test pictures must not decide how the others are grouped. So those are searched
+    alone, and the search over all adds only the clusters that hold a test picture.
+    """
+    everywhere, others = find_copies(thumbnails), np.unique(number[~tested])
+    if len(others) in (0, len(thumbnails)):
+        return everywhere.pairs, everywhere.crowded
+    alone = find_copies([thumbnails[i] for i in others])
+    cluster = clusters(everywhere.pairs, len(thumbnails))
+    reach_a_test = np.isin(cluster[everywhere.pairs[0]], cluster[number[tested]])
+    return np.hstack([others[alone.pairs], everywhere.pairs[:, reach_a_test]]), everywhere.crowded
 
 
-def _clusters(edges: Ints, n: int) -> Ints:
-    from scipy.sparse import coo_array, csgraph
-
-    graph = coo_array((np.ones(edges.shape[1]), tuple(edges)), shape=(n, n))
-    return csgraph.connected_components(graph, directed=False)[1]
+def _named(names: np.ndarray, pairs: Ints) -> np.ndarray:
+    """For each of the sorted `names`, the first that it is connected with."""
+    cluster = clusters(pairs, len(names))
+    return names[np.unique(cluster, return_index=True)[1]][cluster]

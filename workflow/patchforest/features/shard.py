@@ -11,7 +11,7 @@ from patchforest.arrays import Bytes
 from patchforest.errors import InputError
 from patchforest.features.extract import Extractor, Source
 from patchforest.features.patches import Patches
-from patchforest.features.store import THUMBNAIL, Index
+from patchforest.features.store import THUMBNAIL, Index, Thumbnails
 
 
 def write_shard(
@@ -19,7 +19,7 @@ def write_shard(
 ) -> None:
     n = len(sources)
     reasons: dict[str, str] = {}
-    offsets, thumbnails = np.zeros(n, np.int64), np.zeros((n, THUMBNAIL, THUMBNAIL, 3), np.uint8)
+    offsets, thumbnails = np.zeros(n, np.int64), np.zeros((n, THUMBNAIL, THUMBNAIL), np.uint8)
     described: dict[int, tuple] = {}
     with records.create_hdf5(path) as file:
         for i, result in enumerate(extractor.map(_with_thumbnail, sources, "describing")):
@@ -38,10 +38,15 @@ def write_shard(
         blank = next(iter(described.values()), ((0, 0, 0, 0), (), None))
         shapes, grids, wholes = zip(*(described.get(i, blank) for i in range(n)), strict=True)
         whole = None if blank[2] is None else np.array(wholes, np.float32)
-        arrays = offsets, np.array(shapes), np.array(grids), whole, thumbnails
+        arrays = offsets, np.array(shapes), np.array(grids), whole
         records.write(file, Index(list(digests), reasons, extractor.settings, *arrays))
+        records.write(file, Thumbnails(thumbnails))
+
+
+def thumbnail_of(pixels: Bytes) -> Bytes:
+    grey = Image.fromarray(pixels).convert("L")
+    return np.asarray(grey.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.LANCZOS))
 
 
 def _with_thumbnail(pixels: Bytes, patches: Patches) -> tuple[Patches, Bytes]:
-    small = Image.fromarray(pixels).resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR)
-    return patches, np.asarray(small.convert("RGB"))
+    return patches, thumbnail_of(pixels)

@@ -1,7 +1,8 @@
 """Reading described images from shards.
 
-A shard is an HDF5 file with a dataset `descriptors/<i>` for each image, and an `Index`. Images are
-known by the digest of their content. Nothing here depends on a label or is fitted to data.
+A shard is an HDF5 file with a dataset `descriptors/<i>` for each image, an `Index` and
+`Thumbnails`. Images are known by the digest of their content. Nothing here depends on a label or is
+fitted to data.
 """
 
 from collections.abc import Iterable, Sequence
@@ -16,7 +17,7 @@ from patchforest.arrays import Bytes, Floats, Ints
 from patchforest.errors import InputError
 from patchforest.features.patches import Grid, Patches
 
-THUMBNAIL = 16  # px
+THUMBNAIL = 48  # px
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,19 @@ class Index:
     shapes: Ints  # (images, 4): dimensions, patches, height, width
     grids: Ints  # (images, scales, 4)
     whole: Floats | None
-    thumbnails: Bytes  # (images, 16, 16, 3), to find near duplicates by
+
+
+@dataclass(frozen=True)
+class Thumbnails:
+    """Apart from the index, since only the search for near-copies reads them."""
+
+    thumbnails: Bytes  # (images, THUMBNAIL, THUMBNAIL), grey
 
 
 class Store:
     def __init__(self, shards: Iterable[Path]) -> None:
         self._places: dict[str, tuple[Path, Index, int]] = {}
+        self._thumbnails: dict[Path, Bytes] = {}
         self.reasons: dict[str, str] = {}
         self.settings: dict[str, Any] = {}
         for path in shards:
@@ -45,8 +53,10 @@ class Store:
             self.settings = index.settings
 
     def thumbnail(self, digest: str) -> Bytes:
-        _, index, i = self._places[digest]
-        return index.thumbnails[i]
+        path, _, i = self._places[digest]
+        if path not in self._thumbnails:
+            self._thumbnails[path] = records.load(path, Thumbnails).thumbnails
+        return self._thumbnails[path][i]
 
     def patches(self, digest: str) -> Patches:
         path, index, i = self._places[digest]

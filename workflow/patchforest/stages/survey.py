@@ -1,4 +1,4 @@
-"""Set aside unusable and contradictory pictures, and group duplicates."""
+"""Set aside unusable and contradictory pictures, and group near-copies."""
 
 from pathlib import Path
 from typing import Any
@@ -16,5 +16,4 @@ def run(
     store = Store(shards)
     pictures = [Picture.from_row(row) for row in rows]
     entries, unusable = survey(pictures, digests, store.reasons, store.thumbnail)
-    usable = [[entry.picture.row, entry.digest, entry.group] for entry in entries]
-    records.save(out, Survey(usable, [*skipped, *unusable]))
+    records.save(out, Survey.of(entries, [*skipped, *unusable]))
