@@ -107,7 +107,9 @@ def _divide(signatures: Floats) -> tuple[Floats, list[Ints]]:
             for part in parallel.slices(n, _BLOCK)
         ]
     )
-    return centres, [places // _FILED for places in _members(filed.ravel(), len(centres))]
+    # Only pictures that are all alike overfill a cell, and then some of them stand for the rest.
+    cells = _members(filed.ravel(), len(centres))
+    return centres, [places[:_ONE_CELL] // _FILED for places in cells]
 
 
 def _nearest(signatures: Floats, centres: Floats) -> Ints:

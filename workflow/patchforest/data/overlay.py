@@ -17,6 +17,7 @@ from patchforest.compiled import kernel
 ROUGH = 16  # px: the side at which pictures are searched for, and first aligned
 _LEVELS = ((ROUGH, 6), (24, 3))  # side, and steps of alignment
 _LEAST_FIT = 0.7  # the correlation at each level, under which a pair is given up
+_RIM = 0.15  # of half a side, left out: it holds frames, and the corners that rotating fills in
 _LEAST_OVERLAP = 0.5  # of the first image
 _OUTLINE, _SPECK = 2.5, 1.5  # px: the blurs that `detail` removes for aligning, and for comparing
 _QUIET = 2.0  # grey levels: fainter detail may be rounding or compression, and is not amplified
@@ -38,7 +39,7 @@ def likeness(one: Floats, other: Floats, warps: Floats) -> Floats:
         correction, fit = align(outline(shrunk(one[left], side)), outline(moved), steps)
         left, warps = left[fit > _LEAST_FIT], (warps @ correction)[fit > _LEAST_FIT]
     shared = np.zeros(len(one), np.float32)
-    shared[left] = _whitened_correlation(one[left], *warped(other[left], warps))
+    shared[left] = likeness_in_place(one[left], *warped(other[left], warps, 1 - _RIM))
     return shared
 
 
@@ -55,10 +56,12 @@ def spectrum(images: Floats, size: int) -> Floats:
     return _both_ways(_cosines(images.shape[-1])[:size], images)
 
 
-def warped(images: Floats, warps: Floats) -> tuple[Floats, Bools]:
-    """Each image, read bilinearly at the places that its warp names; and which lie inside it."""
+def warped(images: Floats, warps: Floats, reach: float = 1) -> tuple[Floats, Bools]:
+    """Each image, read bilinearly at the places that its warp names; and which are in `reach`."""
     out, inside = np.empty(images.shape, np.float32), np.empty(images.shape, bool)
-    _sample(*(np.ascontiguousarray(x, np.float32) for x in (images, warps)), out, inside)
+    _sample(
+        *(np.ascontiguousarray(x, np.float32) for x in (images, warps)), float(reach), out, inside
+    )
     return out, inside
 
 
@@ -68,7 +71,9 @@ def align(one: Floats, other: Floats, steps: int) -> tuple[Floats, Floats]:
     y, x = (np.indices((side, side), np.float32).reshape(2, -1) + 0.5) * 2 / side - 1
     slope = np.asarray(np.gradient(np.eye(side, dtype=np.float32), 2 / side, axis=0))
     slopes = np.stack([slope @ one, one @ slope.T.copy()], axis=1).reshape(n, 2, 1, side**2)
-    jacobian = (slopes * np.stack([y, x, np.ones_like(x)])).reshape(n, 6, side**2)
+    jacobian = (slopes * np.stack([y, x, np.ones_like(x)]) * _central(side).ravel()).reshape(
+        n, 6, side**2
+    )
     hessian = jacobian @ jacobian.mT
     damping = _DAMPING * (1 + np.trace(hessian, axis1=1, axis2=2))[:, None, None]
     inverse = _STRIDE * np.linalg.inv(hessian + damping * np.eye(6, dtype=np.float32))
@@ -78,13 +83,14 @@ def align(one: Floats, other: Floats, steps: int) -> tuple[Floats, Floats]:
         error = ((moved - one) * inside).reshape(n, side**2, 1)
         warps[:, :2] -= warps[:, :2, :2] @ (inverse @ (jacobian @ error)).reshape(n, 2, 3)
         moved, inside = warped(other, warps)
-    fit = _correlation(one, moved, inside.astype(np.float32))
+    fit = _correlation(one, moved, (inside & _central(side)).astype(np.float32))
     return warps, fit * (inside.mean(axis=(1, 2)) >= _LEAST_OVERLAP)
 
 
-def _whitened_correlation(one: Floats, other: Floats, inside: Bools) -> Floats:
-    size = round(_FINEST * one.shape[-1])
-    a, b = (spectrum(_detail(images, _SPECK) * inside, size) for images in (one, other))
+def likeness_in_place(one: Floats, other: Floats, inside: Bools | bool = True) -> Floats:
+    """`likeness` without aligning: the correlation of the whitened spectra of what is `inside`."""
+    size, used = round(_FINEST * one.shape[-1]), inside & _central(one.shape[-1])
+    a, b = (spectrum(_detail(images, _SPECK) * used, size) for images in (one, other))
     power = _both_ways(_blurring(size, 1.0), a**2 + b**2)
     floor = _WEAKEST * power.mean(axis=(1, 2), keepdims=True) + _BLANK
     return _correlation(a, b, 1 / (power + floor))
@@ -108,6 +114,12 @@ def _both_ways(matrix: Floats, images: Floats) -> Floats:
 
 
 @cache
+def _central(side: int) -> Bools:
+    clear_of_the_rim = abs((np.arange(side) + 0.5) * 2 / side - 1) < 1 - _RIM
+    return np.outer(clear_of_the_rim, clear_of_the_rim)
+
+
+@cache
 def _blurring(side: int, sigma: float) -> Floats:
     distance = np.subtract.outer(np.arange(side), np.arange(side)) / sigma
     weights = np.exp(-(distance**2) / 2) * (abs(distance) < 5)  # subnormal numbers are slow
@@ -128,9 +140,10 @@ def _resampling(side: int, smaller: int) -> Floats:
 
 
 @kernel
-def _sample(images: Floats, warps: Floats, out: Floats, inside: Bools) -> None:
+def _sample(images: Floats, warps: Floats, reach: float, out: Floats, inside: Bools) -> None:
     side = images.shape[1]
     half, centre = np.float32(side / 2), np.float32((side - 1) / 2)
+    limit = np.float32(reach) * half
     zero, last = np.float32(0), np.float32(side - 1.001)  # so that a next pixel always exists
     row, one = np.uint32(side), np.uint32(1)  # unsigned, or each index is checked for its sign
     for n in range(len(images)):
@@ -141,7 +154,7 @@ def _sample(images: Floats, warps: Floats, out: Floats, inside: Bools) -> None:
             x0 = xy * (np.float32(i) - centre) - xx * centre + warp[1, 2] * half + centre
             for j in range(side):
                 y, x = y0 + yx * np.float32(j), x0 + xx * np.float32(j)
-                inside[n, i, j] = max(abs(y - centre), abs(x - centre)) < half
+                inside[n, i, j] = max(abs(y - centre), abs(x - centre)) < limit
                 y, x = min(max(y, zero), last), min(max(x, zero), last)
                 top, left = np.uint32(y), np.uint32(x)
                 at, dy, dx = top * row + left, y - np.float32(top), x - np.float32(left)
