@@ -120,7 +120,7 @@ def _best_linked(pairs: Ints, cluster: Ints) -> Ints:
 def _outstanding(pairs: Ints, distance: Floats, most: int) -> Bools:
     """Which of a crowd's links join at most `most` pictures, far more closely than is usual."""
     distance = np.maximum(distance, _ROUNDING)
-    close = distance < min(_FAR_CLOSER * np.quantile(distance, _TYPICAL), _ALL_BUT_EQUAL)
+    close = distance < min(_FAR_CLOSER * float(np.quantile(distance, _TYPICAL)), _ALL_BUT_EQUAL)
     nodes, number = np.unique(pairs, return_inverse=True)
     cluster = clusters(number[:, close], len(nodes))
     ends = cluster[number]

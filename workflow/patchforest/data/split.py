@@ -77,8 +77,21 @@ def _draw(seed: int, text: str) -> bytes:
     return hashlib.sha256(f"{seed}:{text}".encode(errors="surrogateescape")).digest()
 
 
-def fold_of(group: str, seed: int) -> int:
-    return int.from_bytes(_draw(seed, group)[:8]) % FOLDS
+def folds_of(entries: Sequence[Entry], seed: int) -> dict[str, int]:
+    """Each group's fold. No label is read, so that none can move it.
+
+    Chance spreads single pictures evenly enough, but not a few large groups. Those are placed
+    largest first, and go to the emptiest fold when the one that they drew has no room.
+    """
+    sizes = Counter(entry.group for entry in entries)
+    folds = {group: int.from_bytes(_draw(seed, group)[:8]) % FOLDS for group in sizes}
+    large = [group for group, size in sizes.items() if size > 1]
+    room = [sum(sizes[group] for group in large) / FOLDS] * FOLDS
+    for group in sorted(large, key=lambda group: (-sizes[group], _draw(seed, group))):
+        if sizes[group] > room[folds[group]] < max(room):
+            folds[group] = room.index(max(room))
+        room[folds[group]] -= sizes[group]
+    return folds
 
 
 def hold_out_fold(entries: Sequence[Entry], seed: int, fold: int) -> list[str]:
@@ -86,19 +99,28 @@ def hold_out_fold(entries: Sequence[Entry], seed: int, fold: int) -> list[str]:
 
     An unlabelled picture in a held-out group is `unused`.
     """
-    held = {e.group for e in entries if e.label and fold_of(e.group, seed) == fold}
-    taught = {e.label for e in entries if e.group not in held}
-    held -= {e.group for e in entries if e.label and e.label not in taught}
+    folds = folds_of(entries, seed)
+    held = _spare(entries, {e.group for e in entries if e.label and folds[e.group] == fold})
     return [_side(e, e.group in held) for e in entries]
 
 
 def follow_given_split(entries: Sequence[Entry]) -> list[str]:
-    """Roles from the user's `split`. A group on both sides is tested, and does not train."""
-    held = {e.group for e in entries if e.picture.split == "test"}
+    """Roles from the user's `split`. A group on both sides is tested, and does not train.
+
+    Where that would leave a class nothing to train on, the group trains, and is not tested.
+    """
+    training = [e for e in entries if e.picture.split != "test"]
+    held = _spare(training, {e.group for e in entries if e.picture.split == "test"})
     return [
-        "unused" if e.group in held and e.picture.split != "test" else _side(e, e.group in held)
+        _side(e, e.group in held) if (e.group in held) == (e.picture.split == "test") else "unused"
         for e in entries
     ]
+
+
+def _spare(entries: Sequence[Entry], groups: set[str]) -> set[str]:
+    """Those of the `groups` that can be held out without taking the whole of a class."""
+    taught = {e.label for e in entries if e.group not in groups}
+    return groups - {e.group for e in entries if e.label and e.label not in taught}
 
 
 def _side(entry: Entry, held: bool) -> str:

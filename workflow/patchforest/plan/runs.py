@@ -16,7 +16,7 @@ from patchforest.plan.spec import File
 
 MAX_CLASSES = 1000  # each takes about 6 MB in the largest job
 MAX_BASELINE_IMAGES = 10_000  # their kernel matrices are quadratic
-FEW_LABELS = 300  # below this, one fifth is too few for a score, and all five are held out in turn
+FEW_LABELS = 300  # groups; below this, one fold is too few for a score, and all five are held out
 # A stage is given only the settings listed here, so it cannot depend on one that is not in its key.
 FOREST = ("n_trees", "n_leaves", "split_rows")
 TOPICS = ("n_topics", "plsa_steps")
@@ -95,7 +95,8 @@ class Run:
         elif any(picture.split == "test" for picture in self.source.catalog.pictures):
             trials = [Trial(seed, "given", None, labeled) for seed in seeds]
         else:
-            folds = range(config.get("folds", 5 if self._labeled.total() < FEW_LABELS else 1))
+            known = {p.group or p.path for p in self.source.catalog.pictures if p.given or p.label}
+            folds = range(config.get("folds", 5 if len(known) < FEW_LABELS else 1))
             trials = [Trial(seed, "fold", fold, labeled) for seed in seeds for fold in folds]
             return trials, Trial(seeds[0], "given", None, labeled)
         return trials, trials[0]

@@ -23,14 +23,9 @@ def write_page(folder: Path, template: str, **values: Any) -> None:
     (folder / "report.html").write_text(printable(page), encoding="utf-8")
 
 
-def heatmap_pictures(folder: Path) -> list[dict[str, str]]:
+def heatmap_pictures(folder: Path) -> list[dict[str, Any]]:
     """What the stage `heatmaps` drew."""
     return [
-        {
-            "uri": data_uri((folder / file).read_bytes()),
-            "path": path,
-            "shown": shown,
-            "predicted": predicted,
-        }
-        for file, path, shown, predicted in json.loads((folder / "index.json").read_bytes())
+        row | {"uri": data_uri((folder / row["file"]).read_bytes())}
+        for row in json.loads((folder / "index.json").read_bytes())
     ]

@@ -17,6 +17,18 @@ class Tested:
     probabilities: Floats  # (images, classes)
     passed: Bools  # (images, classes): above the class's threshold
     localisation: Floats  # (images, 2): heat map and centred blob; NaN without a mask
+    groups: Ints  # (images,) numbered alike for every seed
+    taught: Ints  # positions in the survey of the labels trained on, once for each fold that did
+
+    @property
+    def right(self) -> Bools:
+        return self.probabilities.argmax(axis=1) == self.truth
+
+    @property
+    def weights(self) -> Floats:
+        """(images,) each one's share of a mean over classes."""
+        sizes = np.bincount(self.truth)
+        return 1 / (sizes[self.truth] * np.count_nonzero(sizes))
 
     @property
     def confusion(self) -> Ints:
@@ -27,28 +39,26 @@ class Tested:
 
 
 def measure(tested: Tested) -> dict[str, float]:
-    """The `METRICS`, and `blob_auc`, `calibration_error` and `top1_margin`."""
+    """The `METRICS`, and `blob_auc` and `calibration_error`."""
     members = one_hot(tested.truth, tested.probabilities.shape[1]) > 0
     present = members.any(axis=0)
     sizes, others = members.sum(axis=0)[present], (~members).sum(axis=0)[present]
-    right = np.diag(tested.confusion)[present]
     recall = (tested.passed & members).sum(axis=0)[present] / sizes
     specificity = 1 - (tested.passed & ~members).sum(axis=0)[present] / np.maximum(others, 1)
     columns = zip(tested.probabilities.T[present], members.T[present], strict=True)
-    # Half the width of a 95% interval. Drawing each recall toward a half keeps it above zero.
-    drawn = (right + 2 / len(sizes)) / (sizes + 4 / len(sizes))
-    margin = 1.96 * np.sqrt((drawn * (1 - drawn) / sizes).sum()) / len(sizes)
     values = {
-        "top1": (right / sizes).mean(),
         "threshold_recall": recall.mean(),
         "threshold_balanced": (recall + specificity).mean() / 2,
         "auc": _mean(np.array([roc_area(p[member], p[~member]) for p, member in columns])),
         "localisation_auc": _mean(tested.localisation[:, 0]),
         "blob_auc": _mean(tested.localisation[:, 1]),
         "calibration_error": calibration_error(tested.probabilities, tested.truth),
-        "top1_margin": margin,
     }
-    return {name: 100 * float(value) for name, value in values.items()}
+    return {"top1": top1(tested)} | {name: 100 * float(value) for name, value in values.items()}
+
+
+def top1(tested: Tested) -> float:
+    return 100 * float(tested.weights @ tested.right)
 
 
 def calibration_error(probabilities: Floats, truth: Ints) -> float:

@@ -12,9 +12,11 @@ from patchforest.data.images import original_size
 from patchforest.data.manifest import Picture
 from patchforest.errors import InputError
 from patchforest.report.delivery import Delivery
+from patchforest.report.grouping import grouping_lines, near_copies, write_groups
 from patchforest.report.html import heatmap_pictures, write_page
 from patchforest.report.metrics import METRICS
 from patchforest.report.pictures import embedded
+from patchforest.report.protocol import cautions, estimate, protocol
 from patchforest.report.scores import Figure, Scores, over_seeds
 
 CONTROLS = {
@@ -29,35 +31,40 @@ def write_run_page(
     folder: Path, title: str, dataset: Dataset | None, runs: Sequence[Scores], delivery: Delivery
 ) -> None:
     scores, settings = runs[0], runs[0].settings
-    confusion = None
-    if scores.tested:
-        seed = next(iter(scores.tested))
-        confusion = scores.tested[seed][scores.final[seed]].confusion
+    confusion = scores.delivered[0].confusion if scores.headline else None
     classes = _classes(scores, delivery, confusion)
+    held_out = {v.picture.name: v.predicted for v in delivery.verdicts if v.split == "test"}
     wrong = (v for v in delivery.verdicts if v.split == "test" and v.predicted != v.label)
     seen = [scores.entries[i].picture for i in delivery.split.train[:3]]
     heatmaps = scores.run["details"].get("heatmaps")
-    extra = ("top1_margin", "calibration_error", "blob_auc")
+    write_groups(folder / "groups.csv", scores.entries)
     write_page(
         folder,
         "run.html",
         title=title,
         dataset=dataset,
         settings=settings,
-        counts=_counts(delivery),
-        headline=scores.rows and {name: scores.figure(name) for name in ("top1", *extra)},
-        protocol=_protocol(scores),
+        counts=_counts(scores, delivery),
+        headline=scores.headline,
+        extra={name: scores.figure(name) for name in ("calibration_error", "blob_auc")},
+        protocol=protocol(scores, delivery.split) if scores.headline else [],
         calibrated=bool(heatmaps) and settings["readout"],
-        notes=_notes(classes) if scores.rows else [],
+        notes=cautions(scores) + _notes(classes) if scores.headline else [],
+        grouping=grouping_lines(scores.entries, delivery.split.train),
+        near_copies=near_copies(scores.entries),
+        n_pictures=len(scores.entries),
+        n_groups=len({entry.group for entry in scores.entries}),
         metrics=[name for name in METRICS if str(scores.figure(name))],
-        methods=[(run.settings["method"], run is scores, _figures(run, None)) for run in runs],
+        methods=[(run.settings["method"], run is scores, _with_interval(run)) for run in runs],
         iterations=_iterations(scores),
         classes=classes,
         confusion=None if confusion is None or len(classes) > _MOST_CLASSES else confusion.tolist(),
-        mistakes=sorted(wrong, key=lambda verdict: -verdict.confidence)[:12],
+        mistakes=sorted(wrong, key=lambda verdict: -verdict.confidence),
         heatmaps=heatmaps and heatmap_pictures(heatmaps),
+        held_out=held_out,
         doubtful=delivery.doubtful,
         n_suggested=len(delivery.label_next),
+        n_unlabeled=int((delivery.split.labels < 0).sum()),
         seen=[embedded(p, settings["max_edge"], settings["min_edge"] ** 2) for p in seen],
         shrunk=_shrinkage([entry.picture for entry in scores.entries[:15]], settings["max_edge"]),
         skipped=delivery.skipped,
@@ -67,39 +74,30 @@ def write_run_page(
 
 
 def last_lines(runs: Sequence[Scores], delivery: Delivery) -> str:
-    lines = [
-        f"{run.settings['method']}: top1 {run.figure('top1').mean:.1f}%, give or take "
-        f"{run.figure('top1_margin').mean:.1f}."
-        for run in runs
-        if run.rows
-    ]
-    return "\n".join([*(lines or ["No score: no picture was held out."]), _counts(delivery), ""])
+    scores, lines = runs[0], ["No score: no picture was held out."]
+    if scores.headline:
+        lines = [f"{run.settings['method']}: {run.headline}" for run in runs]
+        lines += [estimate(scores, delivery.split), *cautions(scores)]
+    lines += grouping_lines(scores.entries, delivery.split.train)
+    return "\n".join([*lines, _counts(scores, delivery), ""])
 
 
-def _counts(delivery: Delivery) -> str:
+def _counts(scores: Scores, delivery: Delivery) -> str:
     labels, splits = delivery.split.labels, Counter(v.split for v in delivery.verdicts)
+    whose = " by the first seed" * (len(scores.tested) > 1)
     return (
         f"{len(delivery.split.classes)} classes; trained on {(labels >= 0).sum():,} labelled and "
-        f"{(labels < 0).sum():,} unlabelled pictures; {splits['test']:,} tested, "
+        f"{(labels < 0).sum():,} unlabelled pictures; {splits['test']:,} tested{whose}, "
         f"{splits['new']:,} new, {len(delivery.skipped):,} skipped."
     )
 
 
-def _protocol(scores: Scores) -> str:
-    seeds = len(scores.final)
-    folds = len(scores.run["trials"]) // max(seeds, 1)
-    text = f"It is the mean over {seeds} seeds. " if seeds > 1 else ""
-    if scores.run["trials"] and scores.run["trials"][0]["split"] != scores.run["details"]["split"]:
-        held = "One fifth of the labelled pictures was held out"
-        held = (
-            f"{folds} fifths of the labelled pictures were held out in turn" if folds > 1 else held
-        )
-        return f"{text}{held}. The delivered model was then trained on all of them."
-    return f"{text}The model never saw the test pictures."
-
-
 def _figures(scores: Scores, iteration: int | None) -> dict[str, Figure]:
     return {name: scores.figure(name, iteration) for name in METRICS}
+
+
+def _with_interval(scores: Scores) -> dict[str, Any]:
+    return _figures(scores, None) | {"95% interval": scores.headline and scores.headline.bounds}
 
 
 def _iterations(scores: Scores) -> list[tuple[str, bool, dict[str, Figure]]]:
@@ -117,11 +115,13 @@ def _iterations(scores: Scores) -> list[tuple[str, bool, dict[str, Figure]]]:
 
 def _classes(scores: Scores, delivery: Delivery, confusion: Any) -> list[dict[str, Any]]:
     pictures, split = Counter(entry.label for entry in scores.entries), delivery.split
+    groups = Counter(label for label, _ in {(e.label, e.group) for e in scores.entries})
     trained = Counter(split.classes[label] for label in split.labels if label >= 0)
     return [
         {
             "name": name,
             "pictures": pictures[name],
+            "groups": groups[name],
             "trained": trained[name],
             "tested": 0 if confusion is None else int(confusion[i].sum()),
             "right": 0 if confusion is None else int(confusion[i, i]),
@@ -134,6 +134,11 @@ def _notes(classes: Sequence[Mapping[str, Any]]) -> list[str]:
     notes = []
     if untested := [row["name"] for row in classes if not row["tested"]]:
         notes.append(f"No test score for {', '.join(untested)}: no picture of it was held out.")
+    if single := [row["name"] for row in classes if row["pictures"] > row["groups"] == 1]:
+        notes.append(
+            f"All the pictures of {', '.join(single)} lie in one group, which cannot be both "
+            "trained on and tested."
+        )
     if untaught := [row["name"] for row in classes if not row["trained"]]:
         notes.append(f"No training label for {', '.join(untaught)}, which is so never predicted.")
     return notes

@@ -112,7 +112,7 @@ def _heatmaps(runs: Runs, dataset: str, labeled: int, classes: list[str]) -> dic
         pictures = heatmap_pictures(
             runs[dataset, labeled, method, "sift"].run["details"]["heatmaps"]
         )
-        first = {picture["shown"]: picture for picture in reversed(pictures)}
+        first = {picture["class"]: picture for picture in reversed(pictures)}
         figure[method] = [first[name] for name in classes if name in first]
     return figure
 

@@ -9,13 +9,18 @@ from typing import Any
 import numpy as np
 
 from patchforest import records
-from patchforest.arrays import Floats
+from patchforest.arrays import UNLABELED, Floats
 from patchforest.data.split import Entry, Split
 from patchforest.data.tables import write_csv
 from patchforest.outcomes import Evaluation, Survey
+from patchforest.report.headline import Headline
 from patchforest.report.metrics import METRICS, Tested, measure
 
-COLUMNS = ("dataset", "method", "descriptor", "labeled", "seed", "iteration", "final", *METRICS)
+COLUMNS = (
+    *("dataset", "method", "descriptor", "labeled", "seed", "iteration", "final", *METRICS),
+    *("chance", "top1_low", "top1_high", "tested", "tested_groups"),
+    *("overall_top1", "overall_low", "overall_high", "overall_tested", "overall_groups"),
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ class Scores:
         self.entries, self.skipped = _survey(run["survey"])
         self.classes = sorted({entry.label for entry in self.entries if entry.label})
         self._number = {name: i for i, name in enumerate(self.classes)}
+        self._groups = np.unique([entry.group for entry in self.entries], return_inverse=True)[1]
 
     def widen(self, values: Floats, classes: Sequence[str], fill: float = 0) -> Floats:
         """From a model's classes to all the run's."""
@@ -73,6 +79,21 @@ class Scores:
             t["seed"]: records.load(t["model"], _Delivered).iteration if "model" in t else 0
             for t in self.run["trials"]
         }
+
+    @property
+    def delivered(self) -> list[Tested]:
+        """Each seed's results at its delivered iteration."""
+        return [results[self.final[seed]] for seed, results in self.tested.items()]
+
+    @cached_property
+    def headline(self) -> Headline | None:
+        return Headline.of(self.delivered) if self.tested else None
+
+    @property
+    def labels_per_model(self) -> float:
+        """The mean over the models that were tested."""
+        splits = (records.load(trial["split"], Split) for trial in self.run["trials"])
+        return float(np.mean([(s.labels != UNLABELED).sum() for s in splits if len(s.test)]))
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
@@ -99,8 +120,14 @@ class Scores:
     def _rows(self, tested: dict[int, list[Tested]], final: dict[int, int]) -> list[dict[str, Any]]:
         common = {key: self.run[key] for key in ("dataset", "labeled")}
         common |= {key: self.settings[key] for key in ("method", "descriptor")}
+        if not tested:
+            return []
+        overall = Headline.of([results[final[seed]] for seed, results in tested.items()])
         return [
-            common | {"seed": seed, "iteration": i, "final": i == final[seed]} | measure(result)
+            common
+            | {"seed": seed, "iteration": i, "final": i == final[seed]}
+            | measure(result)
+            | _headline_cells(Headline.of([result]), overall, i == final[seed])
             for seed, results in tested.items()
             for i, result in enumerate(results)
         ]
@@ -117,7 +144,7 @@ class Scores:
                 results = [self._tested(split, evaluation) for evaluation in evaluations]
                 by_seed.setdefault(trial["seed"], []).append(results)
         return {
-            seed: [_joined(iteration) for iteration in zip(*folds, strict=True)]
+            seed: [joined(iteration) for iteration in zip(*folds, strict=True)]
             for seed, folds in by_seed.items()
         }
 
@@ -131,10 +158,20 @@ class Scores:
             self.widen(evaluation.probabilities, split.classes),
             margins > 0,
             np.full((len(truth), 2), np.nan) if localisation is None else localisation,
+            self._groups[split.test],
+            split.train[split.labels != UNLABELED],
         )
 
 
-def _joined(folds: Sequence[Tested]) -> Tested:
+def _headline_cells(own: Headline, overall: Headline, final: bool) -> dict[str, Any]:
+    """A row's own interval and counts and, if it is delivered, the run's score over all seeds."""
+    cells = {"chance": own.chance, "top1_low": own.low, "top1_high": own.high}
+    cells |= {"tested": own.tested, "tested_groups": own.groups}
+    names = ("top1", "low", "high", "tested", "groups")
+    return cells | {f"overall_{name}": getattr(overall, name) if final else None for name in names}
+
+
+def joined(folds: Sequence[Tested]) -> Tested:
     return Tested(*map(np.concatenate, zip(*(vars(fold).values() for fold in folds), strict=True)))
 
 

@@ -1,0 +1,66 @@
+"""What a run says of its groups and near-copies."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from itertools import count
+from pathlib import Path
+
+from patchforest.data.manifest import Picture
+from patchforest.data.split import Entry
+from patchforest.data.tables import write_csv
+from patchforest.report.headline import counted
+
+
+def near_copies(entries: Sequence[Entry]) -> list[list[Picture]]:
+    """Each set of copies and near-copies: those of mixed labels first, and then the largest."""
+    subjects = defaultdict(list)
+    for entry in entries:
+        subjects[entry.subject].append(entry)
+    sets = [members for members in subjects.values() if len(members) > 1]
+    sets.sort(key=lambda members: (len({e.label for e in members} - {None}) < 2, -len(members)))
+    return [[entry.picture for entry in members] for members in sets]
+
+
+def write_groups(path: Path, entries: Sequence[Entry]) -> None:
+    """The pictures that are not alone. Groups and sets of near-copies are numbered from 1."""
+    sizes = Counter(entry.group for entry in entries)
+    groups, subjects = (defaultdict[str, int](count(1).__next__) for _ in range(2))
+    rows = (
+        [e.picture.name, e.label, groups[e.group], subjects[e.subject]]
+        for e in sorted(entries, key=lambda e: (e.group, e.subject, e.picture.name))
+        if sizes[e.group] > 1
+    )
+    write_csv(path, ["path", "label", "group", "subject"], rows)
+
+
+def grouping_lines(entries: Sequence[Entry], trained: Collection[int]) -> list[str]:
+    """What was grouped, and what that did. `trained` are the delivered model's entries."""
+    lines = []
+    if sets := near_copies(entries):
+        lines.append(
+            f"Near-copies: {sum(map(len, sets)):,} pictures in {counted(len(sets), 'set')}, "
+            "each kept on one side of every split."
+        )
+    if across := _across_the_split(entries, set(trained)):
+        lines.append(across)
+    if crowded := sum(entry.crowded for entry in entries):
+        lines.append(
+            f"{crowded:,} pictures look much alike, and are taken for distinct subjects under a "
+            "fixed camera. If many are frames of one subject, the score is too high: give those "
+            "a `group`."
+        )
+    return lines
+
+
+def _across_the_split(entries: Sequence[Entry], trained: set[int]) -> str | None:
+    tests = {i for i, entry in enumerate(entries) if entry.picture.split == "test"}
+    others = set(range(len(entries))) - tests
+    shared = {entries[i].subject for i in tests} & {entries[i].subject for i in others}
+    if not shared:
+        return None
+    tests, others = ({i for i in side if entries[i].subject in shared} for side in (tests, others))
+    return (
+        f"Your split has near-copies on both sides: {counted(len(tests), 'test picture')} and "
+        f"{counted(len(others), 'training picture')}. Of those training pictures, "
+        f"{len(others - trained):,} did not train."
+    )

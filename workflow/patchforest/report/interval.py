@@ -1,0 +1,61 @@
+"""A 95% interval for top1, the mean over classes of the share of pictures that are right.
+
+It is Wilson's interval for as many independent pictures as would give the score's variance (Korn
+and Graubard's effective size). The variance is summed over groups, so that ten pictures that are
+right or wrong together count as one, and a picture that several seeds test counts once. It
+reaches at least as far as the doubt about any one class would take it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from patchforest.arrays import TINY, Floats
+from patchforest.report.metrics import Tested
+
+_Z = 1.96
+_PRIOR = 1.0  # groups that are right, and groups that are wrong, imagined in each class
+# When two pictures each train the model that tests the other, their results are correlated. For
+# the sign of a symmetric linear rule with nothing to learn, that adds this share to the variance.
+_MUTUAL = 2 / np.pi
+
+
+def interval(seeds: Sequence[Tested]) -> tuple[float, float]:
+    """In percent, for the mean of the seeds' top1."""
+    truth, groups, right, weight = (
+        np.concatenate(column)
+        for column in zip(*((t.truth, t.groups, t.right, t.weights) for t in seeds), strict=True)
+    )
+    weight /= len(seeds)
+    tested = np.concatenate([t.entries for t in seeds])
+    mutual = np.isin(np.concatenate([t.taught for t in seeds]), tested).mean()
+    truth = np.unique(truth, return_inverse=True)[1]
+    share = np.bincount(truth, weight).astype(float)
+    recall = np.bincount(truth, weight * right) / share
+    # A class's groups, counted as the number of equal ones that would be as informative (Kish).
+    (class_of, _), cell = np.unique([truth, groups], axis=1, return_inverse=True)
+    count = share**2 / np.bincount(class_of, np.bincount(cell.ravel(), weight) ** 2)
+    # Deviations from a class's own recall understate those from its true one.
+    deviation = (right - recall[truth]) * np.sqrt(count / np.maximum(count - 1, 1))[truth]
+    variance = (np.bincount(groups, weight * deviation) ** 2).sum()
+    size = _effective_size(variance, share, recall, count) / (1 + _MUTUAL * mutual)
+    score = share @ recall
+    # One small class can move the score further, and more to one side, than its variance says.
+    by_one_class = score + share * (_wilson(recall, count) - recall)
+    bounds = np.append(_wilson(score, size), by_one_class).clip(0, 1)
+    return 100 * float(bounds.min()), 100 * float(bounds.max())
+
+
+def _effective_size(variance: float, share: Floats, recall: Floats, count: Floats) -> float:
+    """A few groups that are all right, or all wrong, show no variance: the prior adds some."""
+    drawn = (count * recall + _PRIOR) / (count + 2 * _PRIOR)
+    unseen = share**2 @ ((drawn * (1 - drawn) - recall * (1 - recall)) / count)
+    level = share @ drawn
+    return float(level * (1 - level) / max(variance + unseen, TINY))
+
+
+def _wilson(rate: Floats | float, size: Floats | float) -> Floats:
+    """(2, ...) the lower and upper bounds."""
+    pull = _Z**2 / size
+    reach = np.sqrt(pull * np.maximum(rate * (1 - rate), 0) + pull**2 / 4)
+    return (rate + pull / 2 + np.array([-reach, reach])) / (1 + pull)
