@@ -13,7 +13,7 @@ from PIL import Image
 
 from common import result, run_parts, show, snakemake, timed
 from patchforest import parallel
-from patchforest.config import describing, resolve
+from patchforest.config import check, describing, resolve
 from patchforest.data.copies import clusters, find_copies
 from patchforest.data.manifest import Picture
 from patchforest.data.split import FOLDS, Entry, hold_out_fold, make_split
@@ -29,6 +29,7 @@ from patchforest.report.scores import joined
 
 CLASSES = ["a", "b", "c"]
 LABELLINGS = 40
+SETTINGS = resolve("enhanced", check({}))
 Edit = Callable[[Image.Image], Image.Image]
 
 
@@ -149,7 +150,7 @@ def _held_out(store: Store, entries: Sequence[Entry], seed: int, fold: int) -> T
     labels = [e.label for e, role in zip(entries, roles, strict=True) if role == "train"]
     split = make_split(entries, roles, labels)
     training = store.images(split.train_digests), split.labels, split.groups, split.classes
-    *_, model = iterate(*training, resolve("enhanced", {}), store.settings, seed)
+    *_, model = iterate(*training, SETTINGS, store.settings, seed)
     p = model.classify(store.images(split.test_digests))
     truth = np.array([CLASSES.index(entries[i].label) for i in split.test])
     groups = np.unique([e.group for e in entries], return_inverse=True)[1][split.test]
@@ -162,7 +163,7 @@ def coverage(data_dir: Path) -> None:
     with tempfile.TemporaryDirectory() as work:
         files, shard = _write_bursts(data_dir, Path(work)), Path(work, "shard.h5")
         digests = [file_digest(file) for file in files]
-        write_shard(shard, Extractor(describing(resolve("enhanced", {}))), files, digests)
+        write_shard(shard, Extractor(describing(SETTINGS)), files, digests)
         store = Store([shard])
         entries, _ = survey([Picture(str(file)) for file in files], digests, {}, store.thumbnail)
         photograph = [int(Path(entry.picture.path).stem.split("_")[0]) for entry in entries]

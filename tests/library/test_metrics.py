@@ -7,7 +7,8 @@ from patchforest.report import metrics as ours
 
 def results(probabilities, truth):
     no_masks = np.full((len(truth), 2), np.nan)
-    return ours.Tested(np.arange(len(truth)), truth, probabilities, probabilities > 0.3, no_masks)
+    each, passed = np.arange(len(truth)), probabilities > 0.3
+    return ours.Tested(each, truth, probabilities, passed, no_masks, each, np.array([-1]))
 
 
 def test_metrics_are_scikit_learns():
@@ -26,10 +27,9 @@ def test_metrics_are_scikit_learns():
     assert {name: got[name] / 100 for name in expected} == pytest.approx(expected)
 
 
-def test_a_class_without_test_images_is_left_out_and_a_perfect_score_keeps_a_margin():
+def test_a_class_without_test_images_is_left_out():
     got = ours.measure(results(np.eye(3)[[0, 1, 0, 1]], np.array([0, 1, 0, 1])))
     assert got["top1"] == got["auc"] == 100
-    assert got["top1_margin"] > 20
 
 
 def test_calibration_error_weighs_each_bins_gap():

@@ -70,6 +70,26 @@ def test_a_picture_keeps_its_fold_as_labels_are_added():
     assert tested == Counter(range(120))
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_few_large_groups_make_folds_of_like_size(seed):
+    sizes = [60, 52, 47, 40, 40, 35, 30, 28, 25, 20, 15, 10]
+    items = [
+        Entry(Picture(f"/{group}/{i}", f"class {group % 2}"), f"{group}/{i}", f"g{group}")
+        for group, size in enumerate(sizes)
+        for i in range(size)
+    ]
+    tested = [hold_out_fold(items, seed, fold).count("test") for fold in range(5)]
+    assert sum(tested) == 402
+    assert 60 <= min(tested) <= max(tested) <= 100
+
+
+def test_a_given_split_never_takes_all_of_a_class_out_of_training():
+    rows = [("a", "train", "x"), ("a", "test", "x"), ("b", "train", "y"), ("b", "test", "y")]
+    rows += [("b", "train", "z")]
+    items = [Entry(Picture(f"/{i}", *row[:2]), f"d{i}", row[2]) for i, row in enumerate(rows)]
+    assert follow_given_split(items) == ["train", "unused", "unused", "test", "train"]
+
+
 def test_a_given_label_is_never_hidden_and_does_not_move_the_split():
     items = entries(0)
     corrected = [

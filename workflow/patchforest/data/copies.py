@@ -22,7 +22,7 @@ LIKENESS = 0.5  # of near-copies; most reach 0.9
 _RELATED = 0.3  # a likeness that unrelated photographs do not reach; enough to make a crowd
 _WORTH_A_LOOK = 0.6  # the cosine of two outlines
 _TRIES = 3  # look-alikes of a cluster, in each round
-_MANY = 10_000  # clusters; more get one try each, which finds nearly all that three do
+_MANY = 5000  # pictures sought in a round; past this, each cluster gets one try, for one picture
 _PAIRS = 64  # compared at a time
 _HANDFUL = 6  # pictures
 # Copies within a crowd. A distance is 1 - likeness.
@@ -99,7 +99,9 @@ def _links(thumbnails: Sequence[Bytes]) -> tuple[Ints, Floats]:
             cluster = clusters(pairs[:, strength > LIKENESS], n)
         grown = np.unique(cluster[sought[joined]])
         grown = grown[np.bincount(cluster)[grown] <= largest_burst(n)]
-        sought = _best_linked(pairs[:, strength > LIKENESS], cluster)[grown]
+        sought = np.flatnonzero(np.isin(cluster, grown))
+        if len(sought) > _MANY:
+            sought = _best_linked(pairs[:, strength > LIKENESS], cluster)[grown]
     return pairs, strength
 
 

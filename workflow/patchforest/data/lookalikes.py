@@ -1,6 +1,6 @@
 """Searching for the pictures whose rough outline is most like a given one's.
 
-Each picture is looked for in 48 views: whole or cropped in five ways, and mirrored or turned in
+Each picture is looked for in 80 views: whole or cropped in nine ways, and mirrored or turned in
 eight. A large collection is divided into cells of like pictures, and a view is sought in one cell.
 """
 
@@ -14,13 +14,13 @@ from patchforest.arrays import Floats, Ints, unit_rows
 from patchforest.data.overlay import ROUGH, outline, shrunk, spectrum, warped
 
 _FREQUENCIES = 8  # along each side, in a signature
-_CROPS = np.array(
-    [
-        [[share, 0, y], [0, share, x], [0, 0, 1]]
-        for share, y, x in [(1, 0, 0), (0.8, 0, 0), *product([0.85], [-0.15, 0.15], [-0.15, 0.15])]
-    ],
-    np.float32,
-)
+_WINDOWS = [  # a share of the side, and the centre's y and x
+    (1, 0, 0),
+    (0.8, 0, 0),
+    *product([0.85], [-0.15, 0.15], [-0.15, 0.15]),
+    *[(0.92, y, x) for y, x in [(-0.2, 0), (0.2, 0), (0, -0.2), (0, 0.2)]],
+]
+_CROPS = np.array([[[s, 0, y], [0, s, x], [0, 0, 1]] for s, y, x in _WINDOWS], np.float32)
 _TURNS = np.array(
     [
         np.eye(3)[order] * [y, x, 1]

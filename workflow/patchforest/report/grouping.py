@@ -1,12 +1,12 @@
 """What a run says of its groups and near-copies."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
 from patchforest.data.manifest import Picture
-from patchforest.data.split import Entry
+from patchforest.data.split import Entry, Split
 from patchforest.data.tables import write_csv
 from patchforest.report.headline import counted
 
@@ -33,15 +33,15 @@ def write_groups(path: Path, entries: Sequence[Entry]) -> None:
     write_csv(path, ["path", "label", "group", "subject"], rows)
 
 
-def grouping_lines(entries: Sequence[Entry], trained: Collection[int]) -> list[str]:
-    """What was grouped, and what that did. `trained` are the delivered model's entries."""
+def grouping_lines(entries: Sequence[Entry], delivered: Split) -> list[str]:
+    """What was grouped, and what that did to the delivered model's split."""
     lines = []
     if sets := near_copies(entries):
         lines.append(
             f"Near-copies: {sum(map(len, sets)):,} pictures in {counted(len(sets), 'set')}, "
             "each kept on one side of every split."
         )
-    if across := _across_the_split(entries, set(trained)):
+    if across := _across_the_split(entries, {*delivered.train.tolist(), *delivered.test.tolist()}):
         lines.append(across)
     if crowded := sum(entry.crowded for entry in entries):
         lines.append(
@@ -52,15 +52,15 @@ def grouping_lines(entries: Sequence[Entry], trained: Collection[int]) -> list[s
     return lines
 
 
-def _across_the_split(entries: Sequence[Entry], trained: set[int]) -> str | None:
+def _across_the_split(entries: Sequence[Entry], used: set[int]) -> str | None:
     tests = {i for i, entry in enumerate(entries) if entry.picture.split == "test"}
     others = set(range(len(entries))) - tests
     shared = {entries[i].subject for i in tests} & {entries[i].subject for i in others}
     if not shared:
         return None
     tests, others = ({i for i in side if entries[i].subject in shared} for side in (tests, others))
-    return (
-        f"Your split has near-copies on both sides: {counted(len(tests), 'test picture')} and "
-        f"{counted(len(others), 'training picture')}. Of those training pictures, "
-        f"{len(others - trained):,} did not train."
-    )
+    sides = {"test picture": tests, "training picture": others}
+    both = " and ".join(counted(len(side), noun) for noun, side in sides.items())
+    left_out = [counted(len(side - used), noun) for noun, side in sides.items() if side - used]
+    remedy = f" Left out, to keep the score honest: {' and '.join(left_out)}." * bool(left_out)
+    return f"Your split has near-copies on both sides: {both}.{remedy}"

@@ -50,7 +50,7 @@ def write_run_page(
         protocol=protocol(scores, delivery.split) if scores.headline else [],
         calibrated=bool(heatmaps) and settings["readout"],
         notes=cautions(scores) + _notes(classes) if scores.headline else [],
-        grouping=grouping_lines(scores.entries, delivery.split.train),
+        grouping=grouping_lines(scores.entries, delivery.split),
         near_copies=near_copies(scores.entries),
         n_pictures=len(scores.entries),
         n_groups=len({entry.group for entry in scores.entries}),
@@ -78,7 +78,7 @@ def last_lines(runs: Sequence[Scores], delivery: Delivery) -> str:
     if scores.headline:
         lines = [f"{run.settings['method']}: {run.headline}" for run in runs]
         lines += [estimate(scores, delivery.split), *cautions(scores)]
-    lines += grouping_lines(scores.entries, delivery.split.train)
+    lines += grouping_lines(scores.entries, delivery.split)
     return "\n".join([*lines, _counts(scores, delivery), ""])
 
 
