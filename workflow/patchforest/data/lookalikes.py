@@ -30,7 +30,7 @@ _TURNS = np.array(
 )
 VIEWS = (_CROPS[:, None] @ _TURNS).reshape(-1, 3, 3)  # warps, from a view to its picture
 _ONE_CELL = 2000  # pictures; up to this many, the search is exact
-_FILED = 3  # cells that hold each picture
+_FILED = 2  # cells that hold each picture
 _BLOCK = 2048  # pictures sought at a time
 _PRODUCTS = 2**18  # held at a time: they fit the processor's cache
 
@@ -97,7 +97,7 @@ def _divide(signatures: Floats) -> tuple[Floats, list[Ints]]:
     n = len(signatures)
     if n <= _ONE_CELL:
         return signatures[:1], [np.arange(n)]
-    centres = signatures[:: round(np.sqrt(n))]
+    centres = signatures[:: round(np.sqrt(n / _FILED))]
     for _ in range(3):
         members = _members(_nearest(signatures, centres), len(centres))
         centres = unit_rows(np.array([signatures[cell].sum(axis=0) for cell in members]))

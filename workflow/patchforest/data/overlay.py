@@ -35,7 +35,7 @@ def likeness(one: Floats, other: Floats, warps: Floats) -> Floats:
     """
     left = np.arange(len(one))
     for side, steps in _LEVELS:
-        moved = shrunk(warped(other[left], warps)[0], side)
+        moved = warped(shrunk(other[left], side), warps)[0]
         correction, fit = align(outline(shrunk(one[left], side)), outline(moved), steps)
         left, warps = left[fit > _LEAST_FIT], (warps @ correction)[fit > _LEAST_FIT]
     shared = np.zeros(len(one), np.float32)
