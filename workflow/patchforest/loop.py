@@ -6,9 +6,9 @@ from typing import Any
 from patchforest.arrays import Ints
 from patchforest.assemble import assemble
 from patchforest.classify.readout import fit_readout
+from patchforest.classify.strays import screened_sample
 from patchforest.features.patches import Images
 from patchforest.forest.codebook import encode, grow_codebook
-from patchforest.forest.sample import draw_sample
 from patchforest.model import Model
 from patchforest.topics.classes import SoftLabels, has_settled
 from patchforest.topics.fit import fit_topics
@@ -25,7 +25,7 @@ def iterate(
     seed: int,
 ) -> Iterator[Model]:
     """Yield each iteration's model, until the soft labels settle or the iterations are spent."""
-    sample = draw_sample(images, labels, settings["n_patches"], seed)
+    sample = screened_sample(images, labels, groups, settings, seed)
     soft: SoftLabels | None = None
     fitted = readout = None
     for i in range(settings["iterations"] + 1):

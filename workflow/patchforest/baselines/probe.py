@@ -7,6 +7,7 @@ import numpy as np
 from patchforest.arrays import Floats, softmax, unit_rows
 from patchforest.baselines.svm import FOLDS, accuracy, complete
 from patchforest.baselines.task import Fitted, Task, encode_all, in_batches
+from patchforest.classify.balance import class_mean
 from patchforest.classify.folds import deal_folds
 from patchforest.classify.ridge import Block, Ridge, gram
 from patchforest.classify.teach import teach
@@ -49,7 +50,7 @@ def fit_supervised(task: Task) -> Fitted:
 def fit_self_trained(task: Task) -> Fitted:
     """The default method's ridge regression and self-training, without any patches."""
     wholes = _wholes(task.images)
-    mean = wholes.mean(axis=0)
+    mean = class_mean(wholes, task.labels)
     vectors = unit_rows(wholes - mean)
     block = Block(np.arange(len(vectors)), lambda: vectors, gram(vectors))
     ridge = Ridge([block], task.settings["penalty"])

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from patchforest import parallel
-from patchforest.arrays import UNLABELED, Floats, Ints
+from patchforest.arrays import Floats, Ints
+from patchforest.classify.balance import class_mean
 from patchforest.classify.choose import choose_symmetry, choose_weights, pick_judges
-from patchforest.classify.folds import deal_folds
+from patchforest.classify.folds import deal_blocks
 from patchforest.classify.linear import Readout, standardize
 from patchforest.classify.pooling import Pooling, fit_pooling
 from patchforest.classify.ridge import Block, Ridge, gram
@@ -48,6 +49,8 @@ def fit_readout(
 
     Leaves count for more where the `soft` labels that grew the forest say object, not background.
     """
+    kept = np.flatnonzero(~sample.strays)
+    images, labels, groups = Subset(images, kept), labels[kept], groups[kept]
     if previous:
         settings = {**settings, "symmetry": previous.readout.pooling.symmetry}
     pooling = choose_pooling(forest, sample, images, labels, groups, settings)
@@ -63,7 +66,8 @@ def fit_readout(
         weights, bias, temperature, verdicts = teach(
             Ridge(blocks, settings["penalty"]), labels, groups
         )
-    return FittedReadout(Readout(pooling, scale, mean, weights, bias, temperature), verdicts)
+    readout = Readout(pooling, scale, mean, weights, bias, temperature)
+    return FittedReadout(readout, verdicts.with_strays(sample.strays))
 
 
 def choose_pooling(
@@ -83,15 +87,6 @@ def choose_pooling(
     return fit_pooling(forest, sample.rows[sample.even], symmetry, *shape)
 
 
-def _deal(labels: Ints, groups: Ints, block_size: int) -> list[Ints]:
-    """Deal whole groups into blocks, so that each block has its share of every class."""
-    n_blocks = -(-len(labels) // block_size)
-    block = deal_folds(labels, groups, n_blocks)
-    if np.bincount(block).max() > 1.25 * block_size:  # a group too large to keep whole
-        block = deal_folds(labels, np.arange(len(labels)), n_blocks)
-    return [np.flatnonzero(block == b) for b in np.unique(block)]
-
-
 def _pool(
     pooling: Pooling,
     emphasis: Floats,
@@ -101,20 +96,24 @@ def _pool(
     settings: Mapping[str, Any],
     folder: Path,
 ) -> tuple[list[Block], Floats, Floats]:
-    """Pool every image. The first block sets the weights of the vector's parts, and its mean."""
-    dealt = _deal(labels, groups, settings["block_size"])
-    dealt.sort(key=lambda members: -(labels[members] != UNLABELED).sum())
-    buffer = np.empty((max(map(len, dealt)), pooling.size), np.float32)
-    blocks: list[Block] = []
-    for members in dealt:
-        vectors = buffer[: len(members)]
+    """Pool every image. The labelled ones set the weights of the vector's parts, and its mean."""
+
+    def fill(members: Ints, vectors: Floats) -> Floats:
         rows = list(zip(members.tolist(), vectors, strict=True))
         parallel.run(lambda row: pooling.vector(images[row[0]], row[1]), rows, "pooling")
-        if not blocks:
-            scale = emphasis * choose_scale(
-                pooling, vectors, labels[members], groups[members], settings
-            )
-            mean = vectors.mean(axis=0) * scale
+        return vectors
+
+    dealt = deal_blocks(labels, groups, settings["block_size"])
+    # Dealt into many blocks, a few labels would leave no block with enough of them.
+    first = dealt[0] if len(dealt) == 1 else pick_judges(labels)
+    buffer = np.empty((max(map(len, [first, *dealt])), pooling.size), np.float32)
+    vectors = fill(first, buffer[: len(first)])
+    scale = emphasis * choose_scale(pooling, vectors, labels[first], groups[first], settings)
+    mean = class_mean(vectors, labels[first]) * scale
+    blocks: list[Block] = []
+    for members in dealt:
+        if len(dealt) > 1:
+            vectors = fill(members, buffer[: len(members)])
         parallel.run(partial(standardize, scale=scale, mean=mean), vectors)
         kernel = gram(vectors)
         if len(dealt) == 1:

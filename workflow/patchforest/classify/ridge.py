@@ -22,7 +22,7 @@ from functools import reduce
 import numpy as np
 
 from patchforest import parallel
-from patchforest.arrays import TINY, Floats, Ints
+from patchforest.arrays import TINY, Bools, Floats, Ints
 
 _SLAB = 8192  # columns that a thread multiplies at a time
 _RANK = 512  # of the sketch
@@ -81,31 +81,65 @@ class Ridge:
         inner = np.linalg.cholesky(np.eye(shared.shape[1]) + shared.T @ solved)
         self._correction = np.linalg.solve(inner, solved.T).T  # A = inverse(D) - this @ this.T
 
-    def leading(self, count: int) -> tuple[Floats, Floats]:
-        """The kernel's greatest eigenvalues, and their eigenvectors as columns."""
+    def scores_from(self, rows: Bools, targets: Floats) -> Floats:
+        """Every image's scores from a fit to the `targets` of `rows` alone, by any sketch."""
         if len(self.blocks) == 1:
-            return _leading(self.blocks[0].kernel, count)
-        values, vectors = _leading(self._sketch.T @ self._sketch, count)
-        return values, self._sketch @ vectors / np.sqrt(values)
-
-    def similarity(self, weights: Floats) -> Floats:
-        """`kernel @ weights`, by the sketch if there is one."""
-        if len(self.blocks) == 1:
-            return self.blocks[0].kernel @ weights
-        return self._sketch @ (self._sketch.T @ weights)
+            (block,) = self.blocks
+            place = np.argsort(block.members)
+            kernel = block.kernel[np.ix_(place, place[rows])] + 1
+            system = kernel[rows]
+            system[np.diag_indices(len(system))] += self.penalty
+            return kernel @ np.linalg.solve(system, targets)
+        missed = np.empty(len(rows))  # what the sketch misses of an image counts as its noise
+        for block in self.blocks:
+            missed[block.members] = np.diag(block.kernel)
+        missed -= np.vecdot(self._sketch, self._sketch)
+        known = np.c_[self._sketch[rows], np.ones(len(targets))]
+        weighted = known.T / (missed[rows].clip(0) + self.penalty)
+        weights = np.linalg.solve(weighted @ known + np.eye(len(weighted)), weighted @ targets)
+        return self._sketch @ weights[:-1] + weights[-1]
 
     def scores(self, targets: Floats, groups: Ints | None = None) -> Scores:
         """Score the training images. With `groups`, an image's whole group is left out."""
-        duals = self._duals(targets)
-        errors = np.empty_like(duals)
+        return self.scorer(np.arange(len(targets)) if groups is None else groups)(targets)
+
+    def scorer(self, groups: Ints) -> Callable[[Floats], Scores]:
+        """`scores` for any targets. The errors of a group G are inverse(A[G, G]) (A Y)[G].
+
+        A group that lies in several blocks is inverted piece by piece, by Woodbury's identity.
+        """
+        present = np.concatenate([np.unique(groups[block.members]) for block in self.blocks])
+        names, n_blocks = np.unique(present, return_counts=True)
+        cut = np.isin(groups, names[n_blocks > 1])
+        pieces = []
         for block, inverse in zip(self.blocks, self._inverses, strict=True):
-            own, correction = duals[block.members], self._correction[block.members]
-            diagonal = np.diag(inverse) - np.vecdot(correction, correction)
-            errors[block.members] = own / diagonal[:, None]
-            for rows in _shared(groups[block.members]) if groups is not None else ():
-                part = inverse[np.ix_(rows, rows)] - correction[rows] @ correction[rows].T
-                errors[block.members[rows]] = np.linalg.solve(part, own[rows])
-        return Scores(targets - errors, targets - self.penalty * duals)
+            for rows in _by_size(groups[block.members]):
+                members = block.members[rows]
+                own = self._correction[members] * ~cut[members, None]
+                part = inverse[rows[:, :, None], rows[:, None]] - own @ own.mT
+                pieces.append((members, np.linalg.inv(part)))
+
+        def by_piece(values: Floats) -> Floats:
+            result = np.empty_like(values)
+            for members, inverse in pieces:
+                result[members] = inverse @ values[members]
+            return result
+
+        joins = []
+        solved = by_piece(self._correction) if cut.any() else self._correction
+        for name in names[n_blocks > 1]:
+            members = np.flatnonzero(groups == name)
+            inner = np.eye(solved.shape[1]) - self._correction[members].T @ solved[members]
+            joins.append((members, np.linalg.solve(inner, solved[members].T)))
+
+        def score(targets: Floats) -> Scores:
+            duals = self._duals(targets)
+            errors = by_piece(duals)
+            for members, join in joins:
+                errors[members] += solved[members] @ (join @ duals[members])
+            return Scores(targets - errors, targets - self.penalty * duals)
+
+        return score
 
     def solve(self, targets: Floats) -> tuple[Floats, Floats]:
         """The weights (columns, dimensions) and the bias (columns,)."""
@@ -156,7 +190,8 @@ def _leading(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
     return values[kept], vectors[:, kept]
 
 
-def _shared(groups: Ints) -> Iterator[Ints]:
-    """The positions of each group that has several."""
-    names, sizes = np.unique(groups, return_counts=True)
-    return (np.flatnonzero(groups == name) for name in names[sizes > 1])
+def _by_size(groups: Ints) -> Iterator[Ints]:
+    """For each size of group, the positions of those groups: (groups, size)."""
+    order = np.argsort(groups, kind="stable")
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    return (order[starts[sizes == size, None] + np.arange(size)] for size in np.unique(sizes))

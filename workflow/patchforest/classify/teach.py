@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from patchforest import parallel
 from patchforest.arrays import UNLABELED, Bools, Floats, Ints, one_hot, softmax
+from patchforest.classify.balance import balanced_targets, restraint
 from patchforest.classify.calibrate import fit_temperature
 from patchforest.classify.folds import deal_folds
 from patchforest.classify.ridge import Ridge
-from patchforest.classify.selftrain import balanced_targets, self_train
+from patchforest.classify.selftrain import Lesson, self_train
 from patchforest.classify.verdicts import Verdicts
 
 HIDING_FOLDS = 5
@@ -14,40 +16,42 @@ HIDING_FOLDS = 5
 
 def teach(ridge: Ridge, labels: Ints, groups: Ints) -> tuple[Floats, Floats, float, Verdicts]:
     """The weights, the bias, the temperature, and the verdicts on the training images."""
-    learn = _self_trained if (labels == UNLABELED).any() else _supervised
-    targets, temperature, verdicts = learn(ridge, labels, groups)
-    return *ridge.solve(targets), temperature, verdicts
-
-
-def _supervised(ridge: Ridge, labels: Ints, groups: Ints) -> tuple[Floats, float, Verdicts]:
-    known = one_hot(labels)
-    targets = balanced_targets(known)
-    scores = ridge.scores(targets, groups).held_out
-    fair = _has_classmate(labels, groups)
-    temperature = fit_temperature(scores, labels, fair)
-    held_out, need = softmax(scores / temperature), np.zeros(len(labels))
-    return targets, temperature, Verdicts(known, held_out, scores, need, temperature)
-
-
-def _self_trained(ridge: Ridge, labels: Ints, groups: Ints) -> tuple[Floats, float, Verdicts]:
-    """Trial 0 is the real one. Each further trial hides a fifth of the labels, to be scored."""
-    labeled, known = labels != UNLABELED, one_hot(labels)
-    fold = np.full(len(labels), -1)
-    fold[labeled] = deal_folds(labels[labeled], groups[labeled], HIDING_FOLDS)
-    trials = [known, *(known * (fold != number)[:, None] for number in range(fold.max() + 1))]
-    result = self_train(ridge, np.stack(trials))
-    unseen = fold + 1, np.arange(len(labels))  # for each image, a trial without its label
-    fair = labeled & _has_classmate(labels, fold)
-    held_out, fitted = result.scores.held_out[unseen], result.scores.fitted[unseen]
+    pool = labels == UNLABELED
+    lesson, fair = (_self_trained if pool.any() else _supervised)(ridge, labels, groups)
+    shift = restraint(lesson.scores.held_out, labels)
+    held_out = lesson.scores.held_out + shift
     temperature = fit_temperature(held_out, labels, fair)
     verdicts = Verdicts(
-        result.soft_labels[0],
+        lesson.soft_labels,
         softmax(held_out / temperature),
-        result.consensus[unseen],
-        -result.consensus[0].max(axis=1),
-        fit_temperature(fitted, labels, fair),
+        held_out,
+        held_out.mean(axis=1) - held_out.max(axis=1),
+        fit_temperature(lesson.scores.fitted + shift, labels, fair) if pool.any() else temperature,
     )
-    return result.targets[0], temperature, verdicts
+    weights, bias = ridge.solve(lesson.targets)
+    return weights, bias + shift, temperature, verdicts
+
+
+def _supervised(ridge: Ridge, labels: Ints, groups: Ints) -> tuple[Lesson, Bools]:
+    """The lesson, and which images' held-out scores are fair: their class was still known."""
+    known = one_hot(labels)
+    targets = balanced_targets(known)
+    return Lesson(known, targets, ridge.scores(targets, groups)), _has_classmate(labels, groups)
+
+
+def _self_trained(ridge: Ridge, labels: Ints, groups: Ints) -> tuple[Lesson, Bools]:
+    """Likewise. A labelled image's scores come from a trial with its fold's labels hidden."""
+    labeled, n_classes = labels != UNLABELED, labels.max() + 1
+    fold = np.full(len(labels), -1)
+    fold[labeled] = deal_folds(labels[labeled], groups[labeled], HIDING_FOLDS)
+    hidden = [fold == number for number in range(fold.max() + 1)]
+    trials = [labels, *(np.where(rows, UNLABELED, labels) for rows in hidden)]
+    lessons = parallel.each(lambda visible: self_train(ridge, visible, groups, n_classes), trials)
+    lesson = next(lessons)
+    for rows, trial in zip(hidden, lessons, strict=True):
+        lesson.scores.held_out[rows] = trial.scores.held_out[rows]
+        lesson.scores.fitted[rows] = trial.scores.fitted[rows]
+    return lesson, labeled & _has_classmate(labels, fold)
 
 
 def _has_classmate(labels: Ints, parts: Ints) -> Bools:

@@ -19,17 +19,23 @@ class Sample:
     rows: Bytes  # (patches, dimensions)
     image: Ints  # (patches,) ascending
     cell: Bytes  # (patches,) row by row
-    even: Bools  # (patches,) the same number from every image
+    even: Bools  # (patches,) the same number from every image but the strays
+    strays: Bools  # (images,) those that give no patch, and that nothing is to be learnt from
 
 
-def draw_sample(images: Images, labels: Ints, n_patches: int, seed: int) -> Sample:
-    labeled = labels != UNLABELED
-    share, labeled_share = -(-n_patches // len(labels)), -(-n_patches // labeled.sum())
+def draw_sample(
+    images: Images, labels: Ints, n_patches: int, seed: int, strays: Bools | None = None
+) -> Sample:
+    """The other images give the very patches that they would give if the `strays` were absent."""
+    strays = np.zeros(len(labels), bool) if strays is None else strays
+    labeled, kept = labels != UNLABELED, np.flatnonzero(~strays).tolist()
+    share, labeled_share = -(-n_patches // len(kept)), -(-n_patches // labeled.sum())
 
-    def draw(i: int) -> tuple[Bytes, Ints, Ints, Bools]:
+    def draw(place: int) -> tuple[Bytes, Ints, Ints, Bools]:
+        i = kept[place]
         patches = images[i]
         count = min(labeled_share if labeled[i] else share, len(patches))
-        chosen = np.random.default_rng([seed, i]).choice(len(patches), count, replace=False)
+        chosen = np.random.default_rng([seed, place]).choice(len(patches), count, replace=False)
         rows = patches.descriptors.take(chosen, axis=1).T
         return (
             rows,
@@ -38,6 +44,6 @@ def draw_sample(images: Images, labels: Ints, n_patches: int, seed: int) -> Samp
             np.arange(count) < share,
         )
 
-    parts = parallel.each(draw, range(len(labels)), "sampling patches")
+    parts = parallel.each(draw, range(len(kept)), "sampling patches")
     rows, image, cell, even = map(np.concatenate, zip(*parts, strict=True))
-    return Sample(np.ascontiguousarray(rows), image, cell.astype(np.uint8), even)
+    return Sample(np.ascontiguousarray(rows), image, cell.astype(np.uint8), even, strays)

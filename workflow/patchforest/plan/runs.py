@@ -18,6 +18,7 @@ MAX_CLASSES = 1000  # each takes about 6 MB in the largest job
 MAX_BASELINE_IMAGES = 10_000  # their kernel matrices are quadratic
 FEW_LABELS = 300  # below this, one fifth is too few for a score, and all five are held out in turn
 # A stage is given only the settings listed here, so it cannot depend on one that is not in its key.
+SAMPLE = ("n_patches", "readout", "colour")
 FOREST = ("n_trees", "n_leaves", "split_rows")
 TOPICS = ("n_topics", "plsa_steps")
 READOUT = (
@@ -133,8 +134,7 @@ class Run:
             plan: Any = self._reading if reads_images else self.jobs.add
             return plan(stage, size, arguments, rule=f"{stage}_{i}")
 
-        n_patches = {"n_patches": settings["n_patches"]}
-        sampled = split | {"sample": self._reading("sample", size, split | seed | n_patches)}
+        sampled = split | {"sample": self._reading("sample", size, split | seed | chosen(SAMPLE))}
         soft = readout = topics = None
         iterations = []
         for i in range(settings["iterations"] + 1):

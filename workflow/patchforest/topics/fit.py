@@ -76,7 +76,8 @@ def _fit_tied(
     from the roots of its images' counts. The previous iteration's soft labels then shift each
     codeword toward the side that its patches were on.
     """
-    counts = encoding.counts.astype(np.float32)
+    kept = p_c_given_d.any(axis=1)  # a stray has no class, and gets no topic
+    counts, p_c_given_d = encoding.counts[kept].astype(np.float32), p_c_given_d[kept]
     n_images, n_classes = p_c_given_d.shape
     plausible = p_c_given_d >= _PLAUSIBLE * p_c_given_d.max(axis=1, keepdims=True)
     allowed = normalize(p_c_given_d * plausible)
@@ -92,4 +93,6 @@ def _fit_tied(
     )
     owner = np.minimum(np.arange(n_classes + n_shared), n_classes)
     topics = Topics(fit.p_w_given_z, one_hot(owner, n_classes + 1).T > 0, tied=True)
-    return FittedTopics(topics, fit.p_z_given_d)
+    p_z_given_d = np.zeros((len(encoding.counts), len(owner)), fit.p_z_given_d.dtype)
+    p_z_given_d[kept] = fit.p_z_given_d
+    return FittedTopics(topics, p_z_given_d)

@@ -16,6 +16,8 @@ def label_patches(
     ends = np.searchsorted(encoding.image, np.arange(len(fitted.p_z_given_d) + 1))
     parts = []
     for p_z_given_d, start, stop in zip(fitted.p_z_given_d, ends, ends[1:], strict=False):
+        if start == stop:  # a stray
+            continue
         part = patch_classes(fitted.topics, p_z_given_d, encoding.codewords[:, start:stop])
         parts.append(_regions(part, encoding.cell[start:stop]) if fitted.topics.tied else part)
     soft = np.concatenate(parts).astype(np.float32)
