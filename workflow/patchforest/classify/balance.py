@@ -12,7 +12,9 @@ import numpy as np
 from patchforest.arrays import TINY, UNLABELED, Floats, Ints, normalize, one_hot
 from patchforest.classify.ridge import combine
 
-RAISE = 0.45  # a class's targets go by its size to this power, negated
+# A class's targets go by its size to one of these powers, negated. A small class's soft labels are
+# partly a large one's mistakes, and are raised less.
+RAISE_GIVEN, RAISE_SOFT = 0.55, 0.45
 _FEWEST = 4  # held-out scores whose spread means something
 
 
@@ -23,22 +25,24 @@ def class_mean(vectors: Floats, labels: Ints) -> Floats:
     return combine(weights[:, None], vectors)[0]
 
 
-def balanced_targets(soft_labels: Floats, weights: Floats | float = 1.0) -> Floats:
+def balanced_targets(
+    soft_labels: Floats, power: float = RAISE_GIVEN, weights: Floats | float = 1.0
+) -> Floats:
     """Ridge regression's targets, (images, classes).
 
     One number centres them all. Each column's own mean would count against the larger classes.
     """
     share = normalize(soft_labels.sum(axis=0)) * soft_labels.shape[1]
-    targets = (weights * soft_labels / np.maximum(share, TINY) ** RAISE).astype(np.float32)
+    targets = (weights * soft_labels / np.maximum(share, TINY) ** power).astype(np.float32)
     return targets - targets.mean()
 
 
 def restraint(held_out: Floats, labels: Ints) -> Floats:
     """What to add to each class's scores, so that it takes few images of any much larger class.
 
-    A class of `m` labels may beat one of `n` on that one's own images at odds of `2 m - 1` to `n`:
-    one label against 45 takes 2% of them at most, and five take 17%. The odds are read from a
-    normal curve through the `held_out` margins, since they can lie beyond the images at hand.
+    A class of `m` labels may beat one of `n` on that one's own images at odds of `m (m - 1/2)` to
+    `n`: one label against 45 takes 1% of them at most, and five take a third. The odds are read
+    from a normal curve through the `held_out` margins, as they can lie beyond the images at hand.
     """
     sizes = np.bincount(labels[labels != UNLABELED], minlength=held_out.shape[1])
     shift = np.zeros(len(sizes), np.float32)
@@ -46,7 +50,7 @@ def restraint(held_out: Floats, labels: Ints) -> Floats:
         small = np.flatnonzero((sizes > 0) & (2 * sizes <= sizes[large]))
         own = held_out[labels == large]
         margins = own[:, [large]] + shift[large] - own[:, small]
-        odds = (2 * sizes[small] - 1) / sizes[large]
+        odds = np.minimum(sizes[small] * (sizes[small] - 0.5) / sizes[large], 1)
         deviations = np.array([NormalDist().inv_cdf(share) for share in odds / (1 + odds)])
         room = margins.mean(axis=0) + deviations * margins.std(axis=0, ddof=1)
         shift[small] = np.minimum(shift[small], room)

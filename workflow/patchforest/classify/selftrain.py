@@ -19,7 +19,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchforest.arrays import UNLABELED, Floats, Ints, normalize, one_hot, softmax
-from patchforest.classify.balance import balanced_targets
+from patchforest.classify.balance import RAISE_SOFT, balanced_targets
 from patchforest.classify.ridge import Ridge, Scores
 
 SHARPNESS = 0.45  # the softmax temperature of standardised scores
@@ -55,10 +55,11 @@ def self_train(ridge: Ridge, labels: Ints, groups: Ints, n_classes: int) -> Less
     first = _votes(odds)
     uneven = _unevenness(first, len(given) / len(taught))
     sizes = _votes(odds + np.maximum(2 * np.log(first / first.max()), -CLOSE_VOTE))
+    weights = np.where(pool, 1, LABELED_WEIGHT)[:, None]
     for _ in range(ROUNDS):
         totals = sizes**uneven * np.sqrt(_votes(odds)) ** (1 - uneven)
         soft_labels[guessed] = _share_out(odds, totals)
-        targets = balanced_targets(soft_labels, np.where(pool, 1, LABELED_WEIGHT)[:, None])
+        targets = balanced_targets(soft_labels, RAISE_SOFT, weights)
         odds = _log_odds(score(targets).held_out[guessed])
     targets += uneven / 2 * (alone - targets)
     return Lesson(soft_labels, targets, score(targets))
