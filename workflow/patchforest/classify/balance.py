@@ -12,9 +12,10 @@ import numpy as np
 from patchforest.arrays import TINY, UNLABELED, Floats, Ints, normalize, one_hot
 from patchforest.classify.ridge import combine
 
-# A class's targets go by its size to one of these powers, negated. A small class's soft labels are
-# partly a large one's mistakes, and are raised less.
-RAISE_GIVEN, RAISE_SOFT = 0.55, 0.45
+# A class's targets go by its size to one of these powers, negated.
+RAISE_GIVEN = 0.55
+RAISE_SOFT = 0.45  # less: a small class's soft labels are partly a large one's mistakes
+RAISE_VOTES = 0.7  # more: to count a pool's classes, mistakes must fall evenly on both sides
 _FEWEST = 4  # held-out scores whose spread means something
 
 

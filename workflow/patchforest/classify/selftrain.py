@@ -10,8 +10,11 @@ class among the others. So the first votes, which it has not touched, set each c
 - Where they are about even, the totals are drawn toward even. That corrects a class whose few
   labels happen to attract too much.
 - Where they are not, the pool is more uneven still, since a large class's mistakes are votes for
-  the small ones. Close votes then go to the larger class. Those mistakes can still outnumber a
-  small class's own images, so half of the final targets are what the labels alone say.
+  the small ones. Close votes then go to the larger class.
+
+The final targets lie between these and what the labels alone say. The pool counts by its share of
+the images, and by half of that if it is uneven: a large class's mistakes can outnumber a small
+class's own images.
 """
 
 from dataclasses import dataclass
@@ -19,7 +22,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchforest.arrays import UNLABELED, Floats, Ints, normalize, one_hot, softmax
-from patchforest.classify.balance import RAISE_SOFT, balanced_targets
+from patchforest.classify.balance import RAISE_SOFT, RAISE_VOTES, balanced_targets
 from patchforest.classify.ridge import Ridge, Scores
 
 SHARPNESS = 0.45  # the softmax temperature of standardised scores
@@ -47,13 +50,15 @@ def self_train(ridge: Ridge, labels: Ints, groups: Ints, n_classes: int) -> Less
     guessed = np.ix_(pool, taught)
     # A given label is evidence for the rest of its group: only soft labels are left out together.
     score = ridge.scorer(np.where(pool, groups, groups.max() + 1 + np.arange(len(groups))))
-    given = balanced_targets(soft_labels[~pool])
-    alone = ridge.scores_from(~pool, given).astype(np.float32)
+    known = soft_labels[~pool]
+    given = balanced_targets(known)
+    both = ridge.scores_from(~pool, np.hstack([given, balanced_targets(known, RAISE_VOTES)]))
+    alone, fair = np.hsplit(both.astype(np.float32), 2)
     alone[~pool] = given  # as targets, these give the very fit of the labels alone
 
-    odds = _log_odds(alone[guessed])
+    odds = _log_odds(fair[guessed])
     first = _votes(odds)
-    uneven = _unevenness(first, len(given) / len(taught))
+    uneven = _unevenness(first, known.sum(axis=0)[taught])
     sizes = _votes(odds + np.maximum(2 * np.log(first / first.max()), -CLOSE_VOTE))
     weights = np.where(pool, 1, LABELED_WEIGHT)[:, None]
     for _ in range(ROUNDS):
@@ -61,7 +66,8 @@ def self_train(ridge: Ridge, labels: Ints, groups: Ints, n_classes: int) -> Less
         soft_labels[guessed] = _share_out(odds, totals)
         targets = balanced_targets(soft_labels, RAISE_SOFT, weights)
         odds = _log_odds(score(targets).held_out[guessed])
-    targets += uneven / 2 * (alone - targets)
+    trust = (1 - uneven / 2) * pool.mean()
+    targets = (alone + trust * (targets - alone)).astype(np.float32)
     return Lesson(soft_labels, targets, score(targets))
 
 
@@ -75,10 +81,10 @@ def _votes(odds: Floats) -> Floats:
     return normalize(np.bincount(odds.argmax(axis=1), minlength=odds.shape[1]) + 1.0)
 
 
-def _unevenness(votes: Floats, labels_per_class: float) -> float:
+def _unevenness(votes: Floats, n_labels: Floats) -> float:
     """From 0, for votes that an even pool could give, to 1."""
     divergence = np.vdot(votes, np.log(votes * len(votes)))
-    return float(np.clip((divergence - EVEN_VOTES / labels_per_class) / UNEVEN_VOTES, 0, 1))
+    return float(np.clip((divergence - EVEN_VOTES * np.mean(1 / n_labels)) / UNEVEN_VOTES, 0, 1))
 
 
 def _share_out(odds: Floats, totals: Floats) -> Floats:
