@@ -14,7 +14,7 @@ import pandas as pd
 
 from common import run_parts, show
 from patchforest import FeedbackClassifier, parallel
-from patchforest.config import describing, resolve
+from patchforest.config import check, describing, resolve
 from patchforest.data.manifest import Picture
 from patchforest.data.split import Entry, draw_training_set
 from patchforest.data.survey import survey
@@ -47,7 +47,7 @@ def _entries(folder: Path) -> Pictures:
     digests = list(map(file_digest, paths))
     with parallel.threads(-1), tempfile.TemporaryDirectory() as scratch:
         distinct, shard = dict(zip(digests, paths, strict=True)), Path(scratch, "shard.h5")
-        extractor = Extractor(describing(resolve("fast", {})))
+        extractor = Extractor(describing(resolve("fast", check({}))))
         write_shard(shard, extractor, list(distinct.values()), list(distinct))
         pictures = [Picture(str(path), path.parent.name) for path in paths]
         return survey(pictures, digests, {}, Store([shard]).thumbnail)[0]

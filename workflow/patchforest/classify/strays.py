@@ -23,6 +23,7 @@ from patchforest.forest.trees import Forest
 
 FALSE_SHARE = 0.25  # of the strays; losing an ordinary image costs less than keeping a foreign one
 _PATCHES, _TREES, _LEAVES, _SPLIT_ROWS = 50_000, 4, 100, 2000  # telling subjects apart takes little
+_DIRECTIONS = 16
 _COLOUR_LENGTH = 0.5  # beside leaf counts of length 1
 
 
@@ -38,9 +39,7 @@ def screened_sample(
 
 def find_strays(images: Images, labels: Ints, groups: Ints, colour: bool, seed: int) -> Bools:
     judges, pool = pick_judges(labels), np.flatnonzero(labels == UNLABELED)
-    sample = draw_sample(Subset(images, judges), labels[judges], _PATCHES, seed)
-    soft_labels = one_hot(labels[judges][sample.image])
-    forest = grow_forest(sample.rows, soft_labels, _TREES, _LEAVES, _SPLIT_ROWS, seed)
+    forest = _label_free_forest(Subset(images, judges), seed)
 
     def outline(i: int) -> Floats:
         return _outline(forest, images[i], colour)
@@ -53,6 +52,18 @@ def find_strays(images: Images, labels: Ints, groups: Ints, colour: bool, seed: 
         found = parallel.each(lambda i: 1 - (known @ outline(i)).max(), pool.tolist(), "screening")
         strays[pool] = too_remote(np.array(list(found)), usual)
     return strays
+
+
+def _label_free_forest(images: Images, seed: int) -> Forest:
+    """Grown to tell which of some random directions a patch leans to.
+
+    Grown on the labels, it would draw labelled images together, and make all others seem remote.
+    """
+    rows = draw_sample(images, np.zeros(len(images), int), _PATCHES, seed).rows
+    directions = np.random.default_rng(seed).normal(size=(rows.shape[1], _DIRECTIONS))
+    leaning = rows.astype(np.float32) @ directions.astype(np.float32)
+    kinds = one_hot((leaning - leaning.mean(axis=0)).argmax(axis=1), _DIRECTIONS)
+    return grow_forest(rows, kinds, _TREES, _LEAVES, _SPLIT_ROWS, seed)
 
 
 def _outline(forest: Forest, patches: Patches, colour: bool) -> Floats:
