@@ -22,7 +22,7 @@ LIKENESS = 0.5  # of near-copies; most reach 0.9
 _RELATED = 0.3  # a likeness that unrelated photographs do not reach; enough to make a crowd
 _WORTH_A_LOOK = 0.6  # the cosine of two outlines
 _TRIES = 3  # look-alikes of a cluster, in each round
-_MANY = 10_000  # clusters; more get one try each, which finds nearly all that three do
+_MANY = 5000  # pictures sought in a round; past this, each cluster gets one try, for one picture
 _PAIRS = 64  # compared at a time
 _HANDFUL = 6  # pictures
 # Copies within a crowd. A distance is 1 - likeness.
@@ -99,7 +99,9 @@ def _links(thumbnails: Sequence[Bytes]) -> tuple[Ints, Floats]:
             cluster = clusters(pairs[:, strength > LIKENESS], n)
         grown = np.unique(cluster[sought[joined]])
         grown = grown[np.bincount(cluster)[grown] <= largest_burst(n)]
-        sought = _best_linked(pairs[:, strength > LIKENESS], cluster)[grown]
+        sought = np.flatnonzero(np.isin(cluster, grown))
+        if len(sought) > _MANY:
+            sought = _best_linked(pairs[:, strength > LIKENESS], cluster)[grown]
     return pairs, strength
 
 
@@ -120,7 +122,7 @@ def _best_linked(pairs: Ints, cluster: Ints) -> Ints:
 def _outstanding(pairs: Ints, distance: Floats, most: int) -> Bools:
     """Which of a crowd's links join at most `most` pictures, far more closely than is usual."""
     distance = np.maximum(distance, _ROUNDING)
-    close = distance < min(_FAR_CLOSER * np.quantile(distance, _TYPICAL), _ALL_BUT_EQUAL)
+    close = distance < min(_FAR_CLOSER * float(np.quantile(distance, _TYPICAL)), _ALL_BUT_EQUAL)
     nodes, number = np.unique(pairs, return_inverse=True)
     cluster = clusters(number[:, close], len(nodes))
     ends = cluster[number]

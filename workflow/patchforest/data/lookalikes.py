@@ -1,6 +1,6 @@
 """Searching for the pictures whose rough outline is most like a given one's.
 
-Each picture is looked for in 48 views: whole or cropped in five ways, and mirrored or turned in
+Each picture is looked for in 80 views: whole or cropped in nine ways, and mirrored or turned in
 eight. A large collection is divided into cells of like pictures, and a view is sought in one cell.
 """
 
@@ -14,13 +14,13 @@ from patchforest.arrays import Floats, Ints, unit_rows
 from patchforest.data.overlay import ROUGH, outline, shrunk, spectrum, warped
 
 _FREQUENCIES = 8  # along each side, in a signature
-_CROPS = np.array(
-    [
-        [[share, 0, y], [0, share, x], [0, 0, 1]]
-        for share, y, x in [(1, 0, 0), (0.8, 0, 0), *product([0.85], [-0.15, 0.15], [-0.15, 0.15])]
-    ],
-    np.float32,
-)
+_WINDOWS = [  # a share of the side, and the centre's y and x
+    (1, 0, 0),
+    (0.8, 0, 0),
+    *product([0.85], [-0.15, 0.15], [-0.15, 0.15]),
+    *[(0.92, y, x) for y, x in [(-0.2, 0), (0.2, 0), (0, -0.2), (0, 0.2)]],
+]
+_CROPS = np.array([[[s, 0, y], [0, s, x], [0, 0, 1]] for s, y, x in _WINDOWS], np.float32)
 _TURNS = np.array(
     [
         np.eye(3)[order] * [y, x, 1]
@@ -30,7 +30,7 @@ _TURNS = np.array(
 )
 VIEWS = (_CROPS[:, None] @ _TURNS).reshape(-1, 3, 3)  # warps, from a view to its picture
 _ONE_CELL = 2000  # pictures; up to this many, the search is exact
-_FILED = 3  # cells that hold each picture
+_FILED = 2  # cells that hold each picture
 _BLOCK = 2048  # pictures sought at a time
 _PRODUCTS = 2**18  # held at a time: they fit the processor's cache
 
@@ -97,7 +97,7 @@ def _divide(signatures: Floats) -> tuple[Floats, list[Ints]]:
     n = len(signatures)
     if n <= _ONE_CELL:
         return signatures[:1], [np.arange(n)]
-    centres = signatures[:: round(np.sqrt(n))]
+    centres = signatures[:: round(np.sqrt(n / _FILED))]
     for _ in range(3):
         members = _members(_nearest(signatures, centres), len(centres))
         centres = unit_rows(np.array([signatures[cell].sum(axis=0) for cell in members]))
