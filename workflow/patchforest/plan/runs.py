@@ -20,6 +20,7 @@ MAX_CLASSES = 1000  # each takes about 6 MB in the largest job
 MAX_BASELINE_IMAGES = 10_000  # their kernel matrices are quadratic
 FEW_LABELS = 300  # groups; below this, one fold is too few for a score, and all five are held out
 # A stage is given only the settings listed here, so it cannot depend on one that is not in its key.
+SAMPLE = ("n_patches", "readout", "colour")
 FOREST = ("n_trees", "n_leaves", "split_rows")
 TOPICS = ("n_topics", "plsa_steps")
 READOUT = (
@@ -137,8 +138,7 @@ class Run:
             plan: Any = self._reading if reads_images else self.jobs.add
             return plan(stage, size, arguments, rule=f"{stage}_{i}")
 
-        n_patches = {"n_patches": settings["n_patches"]}
-        sampled = split | {"sample": self._reading("sample", size, split | seed | n_patches)}
+        sampled = split | {"sample": self._reading("sample", size, split | seed | chosen(SAMPLE))}
         soft = readout = topics = None
         iterations = []
         for i in range(settings["iterations"] + 1):
