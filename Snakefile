@@ -3,38 +3,39 @@ import sys
 from snakemake.utils import min_version
 
 min_version("9.27")
+here = Path(workflow.current_basedir.get_path_or_uri(secret_free=True))
 
 # A checkout runs its own package, whatever else is installed.
-sys.path.insert(0, str(workflow.current_basedir.join("workflow").get_path_or_uri(secret_free=True)))
+sys.path.insert(0, str(here / "workflow"))
 
-from patchforest.plan.bridge import Bridge
+from patchforest.plan.bridge import Plan
+from patchforest.plan.needs import *
+from patchforest.settings.describing import Description
+from patchforest.settings.stages import *
 
 
-configfile: workflow.current_basedir.join("config.yaml").get_path_or_uri(secret_free=True)
+configfile: str(here / "config.yaml")
 
 
-plan = Bridge(workflow, config)
+plan = Plan(config, checkpoints, imported=Path(workflow.basedir) != here)
 
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
-include: "workflow/rules/features.smk"
 include: "workflow/rules/feedback.smk"
-include: "workflow/rules/baselines.smk"
 include: "workflow/rules/report.smk"
 
 
 rule all:
+    message:
+        "Done"
     default_target: True
     input:
-        plan.target("all", checkpoints),
+        plan.results(RESULTS, "report"),
 
 
-rule paper:
-    input:
-        plan.target("paper", checkpoints),
+plan.learn(rules)
 
 
-rule sweep:
-    input:
-        plan.target("sweep", checkpoints),
+onstart:
+    plan.keep_labels()

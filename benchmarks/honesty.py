@@ -12,20 +12,20 @@ import numpy as np
 from PIL import Image
 
 from common import result, run_parts, show, snakemake, timed
-from patchforest import parallel
-from patchforest.config import check, describing, resolve
-from patchforest.data.copies import clusters, find_copies
+from patchforest.core import parallel
+from patchforest.core.files import file_digest
 from patchforest.data.manifest import Picture
+from patchforest.data.nearcopies.sets import clusters, find_copies
 from patchforest.data.split import FOLDS, Entry, hold_out_fold, make_split
 from patchforest.data.survey import survey
 from patchforest.features.extract import Extractor
 from patchforest.features.shard import thumbnail_of, write_shard
 from patchforest.features.store import Store
-from patchforest.files import file_digest
-from patchforest.loop import iterate
 from patchforest.report.headline import Headline
 from patchforest.report.metrics import Tested
 from patchforest.report.scores import joined
+from patchforest.settings.resolve import check, describing, resolve
+from patchforest.stages.loop import iterate
 
 CLASSES = ["a", "b", "c"]
 LABELLINGS = 40

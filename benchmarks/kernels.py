@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from common import fastest, run_parts, show, timed
 from patchforest import PLSA, DenseSIFT, SoftLabelForest
-from patchforest.arrays import normalize
+from patchforest.core.arrays import normalize
 
 N_PATCHES = 200_000
 FIRST_USE = """

@@ -13,16 +13,17 @@ import numpy as np
 import pandas as pd
 
 from common import run_parts, show
-from patchforest import FeedbackClassifier, parallel
-from patchforest.config import check, describing, resolve
+from patchforest import FeedbackClassifier
+from patchforest.core import parallel
+from patchforest.core.files import file_digest
 from patchforest.data.manifest import Picture
 from patchforest.data.split import Entry, draw_training_set
 from patchforest.data.survey import survey
 from patchforest.features.extract import Extractor
 from patchforest.features.shard import write_shard
 from patchforest.features.store import Store
-from patchforest.files import file_digest
 from patchforest.report.metrics import calibration_error
+from patchforest.settings.resolve import check, describing, resolve
 
 SETS = ("beans", "blood_cells", "tiles")
 SEEDS = (0, 1, 2)

@@ -1,24 +1,26 @@
-"""Writes docs/config.md from the schema and the presets."""
+"""Writes docs/config.md from the settings classes and the presets."""
 
 import json
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from patchforest.config import LOOP_METHODS, check, resolve, schema
+from patchforest.settings.check import check, schema
+from patchforest.settings.resolve import plain, resolve
+from patchforest.settings.stages import LOOP_METHODS
 
 INTRODUCTION = """\
 # Config reference
 
-<!-- Written by docs/config_reference.py from workflow/schemas/. -->
+<!-- Written by docs/config_reference.py from workflow/patchforest/settings/. -->
 
 Give a key on the command line (`--config key=value`, or `patchforest run key=value`), in
 `config.yaml`, or in a file named by `--configfile`. Write a list as `[a,b]`. An unknown key or a
 bad value stops the run before any job.
 
-A `method` is a preset of the keys from "Descriptors" on. The descriptor's values are laid over the
-method's, and your keys over both. The tables give the value under `enhanced`, and then the presets
-that differ. The baselines' presets are in [baselines.md](baselines.md).
+A `method` is a preset of the keys from "Reading pictures" on. The descriptor's values are laid over
+the method's, and your keys over both. The tables give the value under `enhanced`, and then the
+presets that differ. The baselines' presets are in [baselines.md](baselines.md).
 """
 
 
@@ -40,13 +42,13 @@ def _allowed(rule: dict[str, Any]) -> str:
 
 
 def _default(key: str, rule: dict[str, Any]) -> str:
-    presets = {method: resolve(method, check({})) for method in LOOP_METHODS}
-    presets["dinov2"] = resolve("enhanced", check({"descriptor": "dinov2"}))
-    if "default" in rule or key not in presets["enhanced"]:
-        return _shown(rule["default"]) if "default" in rule else ""
-    usual = presets["enhanced"][key]
-    others = (f"{name}: {_shown(p[key])}" for name, p in presets.items() if p[key] != usual)
-    return "; ".join([_shown(usual), *others])
+    presets = {method: plain(resolve(method, check({}))) for method in LOOP_METHODS}
+    presets["dinov2"] = plain(resolve("enhanced", check({"descriptor": "dinov2"})))
+    if rule["default"] is None:
+        return ""
+    usual = _shown(rule["default"])
+    shown = {name: _shown(p[key]) for name, p in presets.items() if key in p and key != "method"}
+    return "; ".join([usual, *(f"{name}: {text}" for name, text in shown.items() if text != usual)])
 
 
 def reference() -> str:

@@ -53,9 +53,12 @@ def snakemake(directory, *options, ok=True, env=None, **config):
 
 
 def jobs(output):
-    """How many jobs of each rule ran, or would run."""
-    names = re.findall(r"^ *(?:local)?(?:rule|checkpoint) (\w+):$", output, re.MULTILINE)
-    return Counter(name for name in names if name != "all")
+    """How many jobs of each rule ran or, in a dry run, would run."""
+    counts = Counter(re.findall(r"^ *Finished jobid: \d+ \(Rule: (\w+)\)", output, re.MULTILINE))
+    if "This was a dry-run" in output:
+        stats = re.findall(r"^(\w+) +(\d+)$", output, re.MULTILINE)
+        counts = Counter({name: int(count) for name, count in stats})
+    return Counter({name: n for name, n in counts.items() if name not in ("all", "total")})
 
 
 def table(path):

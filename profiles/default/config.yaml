@@ -3,3 +3,4 @@
 rerun-triggers: [mtime]
 rerun-incomplete: true
 scheduler: greedy
+quiet: [reason, host]  # a job's reason is always that its keyed output is missing

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from patchforest.data.datasets import dataset_manifest, fetch, is_present
-from patchforest.errors import InputError
+from patchforest.core.errors import InputError
+from patchforest.data.builtin.datasets import dataset_manifest, fetch, is_present
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from patchforest.data.classes import Classes
-from patchforest.errors import InputError
+from patchforest.core.errors import InputError
+from patchforest.data.labels.classes import Classes
 
 KNOWN = ["bean_rust", "healthy", "HER2+", "class1", "type A", "stage II", "cat", "1-2", "0.50"]
 

@@ -9,10 +9,10 @@ from PIL import Image
 from pydicom import uid
 
 from patchforest import FeedbackClassifier, InputError, load
-from patchforest.data.images import measure_images, original_size, read_image
-from patchforest.data.levels import find_reading
-from patchforest.data.reading import Reading
+from patchforest.data.pictures.images import measure_images, original_size, read_image
+from patchforest.data.pictures.levels import find_reading
 from patchforest.data.scan import scan_unlabeled
+from patchforest.settings.describing import Reading
 from support import SMALL, stripes
 
 NO_DATA = 42113
@@ -119,7 +119,7 @@ def test_hot_pixels_lines_and_fillers_do_not_move_the_scale(spoilt, dtype, value
     clean = picture(np.random.default_rng(0))
     values = clean.astype(dtype) * 4
     values[spoilt], clean[spoilt] = value, 255 * (value > 0)
-    assert reading_of([values] * 3).levels == [0, 1023]
+    assert reading_of([values] * 3).levels == (0, 1023)
     np.testing.assert_array_equal(read(values, Reading()), clean)
 
 
@@ -135,7 +135,7 @@ def test_a_declared_no_data_value_is_black_and_sets_no_level(tmp_path):
 def test_small_bright_spots_are_no_outliers():
     values = np.random.default_rng(0).normal(100, 5, (200, 200))
     values[50:54, 50:54] = 3000 + np.arange(16).reshape(4, 4)
-    assert reading_of([values.astype(np.uint16)] * 3).levels == [0, 4095]
+    assert reading_of([values.astype(np.uint16)] * 3).levels == (0, 4095)
 
 
 def test_one_more_picture_seldom_moves_the_levels_and_a_stray_never():

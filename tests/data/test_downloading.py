@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from patchforest.data.datasets import ARCHIVES, dataset_manifest, fetch, is_present
-from patchforest.data.download import Archive, unpack
-from patchforest.errors import InputError
+from patchforest.core.errors import InputError
+from patchforest.data.builtin.datasets import ARCHIVES, dataset_manifest, fetch, is_present
+from patchforest.data.builtin.download import Archive, unpack
 
 
 def zipped(name):

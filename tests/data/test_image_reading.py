@@ -11,8 +11,8 @@ import pytest
 import tifffile
 from PIL import ExifTags, Image, ImageOps
 
-from patchforest.data.images import original_size, read_image, working_size
-from patchforest.errors import InputError
+from patchforest.core.errors import InputError
+from patchforest.data.pictures.images import original_size, read_image, working_size
 
 COARSE = np.random.default_rng(0).integers(0, 256, (4, 6, 3), dtype=np.uint8)
 PICTURE = Image.fromarray(COARSE).resize((96, 64), Image.Resampling.BICUBIC)
@@ -232,7 +232,8 @@ def test_threads_read_the_same_pixels(tmp_path):
 def test_reading_a_small_jpeg_imports_nothing_heavy(tmp_path):
     PICTURE.save(tmp_path / "a.jpg")
     code = (
-        "import sys; from patchforest.data import datasets, images;"
+        "import sys; from patchforest.data.builtin import datasets;"
+        "from patchforest.data.pictures import images;"
         "images.read_image(sys.argv[1], max_edge=500);"
         "assert not {'cv2', 'pandas', 'pillow_heif', 'pooch', 'sklearn'} & set(sys.modules)"
     )

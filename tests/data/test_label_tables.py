@@ -4,9 +4,9 @@ import numpy as np
 import openpyxl
 import pytest
 
-from patchforest.data.label_files import Row, read_labels
+from patchforest.core.errors import InputError
+from patchforest.data.labels.rows import Row, read_labels
 from patchforest.data.tables import write_csv
-from patchforest.errors import InputError
 
 
 def rows_of(tmp_path, text, encoding="utf-8"):

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from patchforest.core.errors import InputError
 from patchforest.data.groups import with_groups
+from patchforest.data.labels.relabel import relabel_from
 from patchforest.data.manifest import Manifest, Picture
-from patchforest.data.relabel import relabel_from
 from patchforest.data.scan import scan_images, scan_unlabeled
 from patchforest.data.sides import settle, side_with_labels
 from patchforest.data.tables import write_csv
-from patchforest.errors import InputError
 
 
 def touch(root, *names):

@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 from sklearn.decomposition import sparse_encode
 
-from patchforest import parallel
-from patchforest.arrays import unit_rows
 from patchforest.baselines import fit_baseline
 from patchforest.baselines.lasso import PENALTY, learn_dictionary, sparse_codes
 from patchforest.baselines.svm import intersection
 from patchforest.baselines.words import pyramid_match
-from patchforest.config import check, describing, resolve
+from patchforest.core import parallel
+from patchforest.core.arrays import unit_rows
 from patchforest.features.extract import Extractor
+from patchforest.settings.check import check
+from patchforest.settings.resolve import resolve
 from support import SMALL
 
 
@@ -54,13 +55,13 @@ def test_a_pyramid_match_halves_with_each_level_that_two_words_are_apart(cell, m
 )
 def test_a_baseline_learns_from_few_labels_and_ignores_the_number_of_cores(textures, method):
     settings = resolve(method, check(SMALL | {"n_codewords": 24}))
-    images = list(Extractor(describing(settings)).map(lambda _, p: p, textures[0], ""))
+    images = list(Extractor(settings.description).map(lambda _, p: p, textures[0], ""))
     truth = np.repeat([0, 1, 2], 20)
     labels = np.where(np.arange(30) % 2, -1, truth[::2])
     results = []
     for cores in (1, 2):
         with parallel.threads(cores):
-            fitted = fit_baseline(images[::2], labels, np.arange(30), settings, 0)
+            fitted = fit_baseline(images[::2], labels, np.arange(30), settings.baseline, 0)
             results.append(fitted.classify(images[1::2]))
     np.testing.assert_array_equal(*results)
     assert (results[0].argmax(axis=1) == truth[1::2]).mean() > 0.85

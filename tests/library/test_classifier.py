@@ -13,7 +13,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import estimator_checks
 
 from patchforest import PLSA, DenseSIFT, FeedbackClassifier, InputError, SoftLabelForest, load
-from patchforest.estimators import thread_count
+from patchforest.api.estimators import thread_count
+from patchforest.stages import soft_labels
 from stored_pictures import deep_files
 from support import ROOT, SMALL, stripes, texture_set
 
@@ -143,6 +144,42 @@ def test_the_heat_map_is_hottest_on_the_class_region():
     heat = FeedbackClassifier().fit(images, [5, 12] * 10).heatmap(picture(12, 0))
     assert heat.shape == (96, 128)
     assert heat[24:72, :48].mean() > heat[24:72, 80:].mean() + 0.2
+
+
+def test_the_papers_method_learns(textures):
+    model = classifier(method="paper", iterations=1).fit(*textures)
+    assert model.model_.readout is None
+    assert model.score(*texture_set(20, seed=1)) > 0.9
+
+
+def test_the_loop_stops_at_the_first_iteration_whose_soft_labels_have_settled(
+    textures, monkeypatch
+):
+    changes, label_patches = [], soft_labels.label_patches
+
+    def watched(*arguments):
+        changes.append((labels := label_patches(*arguments)).change)
+        return labels
+
+    def delivered(tolerance):
+        changes.clear()
+        settings = SMALL | {"tolerance": tolerance, "iterations": 4}
+        return FeedbackClassifier("paper", settings=settings).fit(*textures).model_.iteration
+
+    monkeypatch.setattr(soft_labels, "label_patches", watched)
+    assert delivered(0) == 4
+    first, second = changes[1:3]
+    assert first > second > 0
+    assert (delivered((first + second) / 2), len(changes)) == (2, 3)
+
+
+def test_without_patch_feedback_the_next_forest_grows_on_the_images_own_labels(textures):
+    fed, reseeded, first = (
+        FeedbackClassifier(settings=SMALL | keys).fit(*textures).model_.forest.threshold
+        for keys in ({}, {"patch_feedback": False}, {"iterations": 0})
+    )
+    assert not np.array_equal(fed, reseeded)
+    assert not np.array_equal(first, reseeded)
 
 
 def test_flat_and_tiny_pictures_give_no_nan(fitted):

@@ -1,14 +1,20 @@
 import re
+import subprocess
+import sys
 import tomllib
+from importlib import import_module
+from typing import get_type_hints
 
+import numpy as np
 import pytest
 import yaml
 from config_reference import reference
 
 from patchforest import InputError
-from patchforest.config import check, resolve, schema
-from patchforest.paths import PACKAGE
-from patchforest.plan.code import sources
+from patchforest.core.paths import PACKAGE
+from patchforest.plan.code import code_of, imports_of
+from patchforest.settings.check import check, schema
+from patchforest.settings.resolve import plain, resolve
 from support import ROOT
 
 
@@ -22,7 +28,7 @@ def test_values_are_coerced_as_the_command_line_gives_them():
             "labels": "a,b.csv",
         }
     )
-    assert [got[key] for key in ("seeds", "colour", "name", "method", "labels")] == [
+    assert [plain(got)[key] for key in ("seeds", "colour", "name", "method", "labels")] == [
         [0, 1], False, "2024", ["kc", "erc"], ["a,b.csv"]
     ]  # fmt: skip
 
@@ -36,6 +42,7 @@ def test_values_are_coerced_as_the_command_line_gives_them():
         ({"n_trees": True}, "'n_trees'"),
         ({"penalty": "nan"}, "'penalty'"),
         ({"colour": "maybe"}, "'colour'"),
+        ({"levels": [9, 0]}, "'levels'"),
         ({"method": "best"}, "'method'"),
         ({"seeds": []}, "'seeds'"),
         ({"bin_sizes": [2, 4], "steps": [1, 2, 3]}, "one step for each"),
@@ -48,21 +55,21 @@ def test_values_are_coerced_as_the_command_line_gives_them():
 def test_a_bad_config_is_refused_by_name(config, message):
     with pytest.raises(InputError, match=message):
         checked = check(config)
-        resolve(checked["method"][0], checked)
+        resolve(checked.method[0], checked)
 
 
 def test_the_users_keys_beat_the_descriptors_which_beat_the_methods():
-    assert resolve("paper", check({}))["max_edge"] == 300
-    assert resolve("paper", check({"descriptor": "dinov2"}))["max_edge"] == 224
-    assert resolve("paper", check({"descriptor": "dinov2", "max_edge": 99}))["max_edge"] == 99
+    configs = {}, {"descriptor": "dinov2"}, {"descriptor": "dinov2", "iterations": 9}
+    assert [resolve("paper", check(c)).loop.iterations for c in configs] == [3, 2, 9]
 
 
-def test_presets_obey_the_schema_and_no_default_overrides_them():
-    shipped = yaml.safe_load((ROOT / "config.yaml").read_text())
+def test_presets_obey_the_schema_and_no_shipped_key_overrides_them():
+    assert not check(yaml.safe_load((ROOT / "config.yaml").read_text())).overrides
     for method in schema()["method"]["items"]["enum"]:
-        settings = resolve(method, check({"descriptor": "dinov2" if "probe" in method else "sift"}))
-        assert check(settings) | {"method": method} == check({}) | settings
-        assert settings.keys() & check(shipped).keys() == {"method", "descriptor"}
+        descriptor = {"descriptor": "dinov2" if "probe" in method else "sift"}
+        settings = resolve(method, check(descriptor))
+        assert resolve("enhanced", check(plain(settings) | descriptor)).topics == settings.topics
+        assert resolve(method, check(plain(settings) | descriptor)) == settings
 
 
 def test_the_conda_environments_have_the_versions_of_pyproject():
@@ -83,18 +90,50 @@ def test_the_conda_environments_have_the_versions_of_pyproject():
         assert renamed == needed | set(extra)
 
 
-def test_imports_run_one_way():
+LAYERS = [
+    {"core"},
+    {"settings"},
+    {"data", "features"},
+    {"method"},
+    {"report", "baselines"},
+    {"plan", "stages", "runner"},
+    {"api", "labeling", "__init__.py", "__main__.py"},
+]
+
+
+def test_imports_run_down_the_layers():
+    def layer(path):
+        part = path.relative_to(PACKAGE).parts[0]
+        return next(i for i, parts in enumerate(LAYERS) if part in parts)
+
     for path in PACKAGE.rglob("*.py"):
-        module = ".".join(path.relative_to(PACKAGE).with_suffix("").parts)
-        reached = {source.relative_to(PACKAGE).parts[0] for source in sources(module)}
-        forbidden = {
-            "plan": {"stages", "compiled.py"},
-            "stages": {"plan", "config.py"},
-            "job": {"compiled.py"},
-            "report": {"plan", "stages", "compiled.py"},
-        }.get(module.split(".")[0], {"plan", "stages", "report"})
-        assert not reached & forbidden, module
-        assert not re.search(r"^\s*(from|import) snakemake", path.read_text(), re.MULTILINE), module
+        files, libraries = imports_of(path)
+        assert all(layer(file) <= layer(path) for file in files), path
+        assert "snakemake" not in libraries or path.name == "run.py", path
+        assert layer(path) >= 5 or not re.search("[\"']results[\"'/]", path.read_text()), path
+
+
+def test_planning_and_predicting_import_no_heavy_library():
+    for module, heavy in (("plan.bridge", "numba"), ("method.model", "sklearn")):
+        code = f"import sys, patchforest.{module}\n"
+        code += f"assert not {{'pandas', '{heavy}'}} & set(sys.modules)"
+        subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_no_stage_takes_a_dictionary():
+    for path in PACKAGE.glob("stages/[!_]*.py"):
+        stage = getattr(import_module(f"patchforest.stages.{path.stem}"), "run", lambda: None)
+        assert not re.search("dict|Mapping|Any", str(get_type_hints(stage))), path
+
+
+def test_a_stages_code_is_found_by_parsing_and_holds_its_libraries_versions():
+    sift, dinov2 = (
+        code_of("stages.describe", f"features.descriptors.{n}") for n in ("sift", "dinov2")
+    )
+    assert "features/dense/sift.py" in sift.keys() - dinov2.keys()
+    assert "features/descriptors/dinov2.py" in dinov2.keys() - sift.keys()
+    assert "data/pictures/tiff.py" in sift  # imported inside a function
+    assert sift["=numpy"] == np.__version__
 
 
 def test_the_config_reference_is_the_schemas():

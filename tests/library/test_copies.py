@@ -6,12 +6,12 @@ from PIL import Image
 from scipy.ndimage import map_coordinates
 
 from drawn import burst, photograph, shot_again, washer
-from patchforest.data import lookalikes, overlay
-from patchforest.data.copies import clusters, find_copies
+from patchforest.core.files import bytes_digest
 from patchforest.data.manifest import Picture
+from patchforest.data.nearcopies import lookalikes, overlay
+from patchforest.data.nearcopies.sets import clusters, find_copies
 from patchforest.data.survey import survey
 from patchforest.features.shard import thumbnail_of
-from patchforest.files import bytes_digest
 from support import texture_set
 
 

@@ -4,8 +4,8 @@ from scipy.stats import entropy
 from sklearn.ensemble import RandomForestClassifier
 
 from patchforest import InputError, SoftLabelForest
-from patchforest.forest.grow import _grow_tree
-from patchforest.forest.trees import Forest
+from patchforest.method.forest.grow import _grow_tree
+from patchforest.method.forest.trees import Forest
 
 
 def problem(seed=0, n=3000, dimensions=16, classes=4):

@@ -3,15 +3,15 @@ import pytest
 from skimage import data
 from sklearn import linear_model
 
-from patchforest.arrays import one_hot, softmax, unit_rows
-from patchforest.classify.calibrate import fit_temperature
-from patchforest.classify.choose import choose_weights
-from patchforest.classify.pooling import fit_pooling
-from patchforest.classify.ridge import Block, Ridge, gram
-from patchforest.classify.teach import teach
-from patchforest.features.describe import sift_patches
-from patchforest.features.views import SYMMETRIES
-from patchforest.forest.grow import grow_forest
+from patchforest.core.arrays import one_hot, softmax, unit_rows
+from patchforest.features.dense.describe import sift_patches
+from patchforest.features.dense.views import SYMMETRIES
+from patchforest.method.classify.calibrate import fit_temperature
+from patchforest.method.classify.choose import choose_weights
+from patchforest.method.classify.pooling import fit_pooling
+from patchforest.method.classify.ridge import Block, Ridge, gram
+from patchforest.method.classify.teach import teach
+from patchforest.method.forest.grow import grow_forest
 
 
 def clusters(sizes, noise=2.2, seed=0, width=200):

@@ -4,8 +4,8 @@ import pytest
 from skimage import data
 
 from patchforest import DenseSIFT, InputError
-from patchforest.features.describe import sift_patches
-from patchforest.features.views import SYMMETRIES
+from patchforest.features.dense.describe import sift_patches
+from patchforest.features.dense.views import SYMMETRIES
 
 
 def naive_sift(grey, x, y, bin_size, root):

@@ -4,12 +4,17 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.decomposition import NMF
 
 from patchforest import PLSA
-from patchforest.arrays import normalize
-from patchforest.classify.calibrate import equal_error_thresholds
+from patchforest.core.arrays import normalize
 from patchforest.features.patches import Grid, Patches
-from patchforest.topics.classes import Topics, class_probabilities, dominant_topics, patch_classes
-from patchforest.topics.heatmap import centred_blob, localisation_auc, spread
-from patchforest.topics.plsa import fit_plsa, fold_in
+from patchforest.method.classify.calibrate import equal_error_thresholds
+from patchforest.method.topics.classes import (
+    Topics,
+    class_probabilities,
+    dominant_topics,
+    patch_classes,
+)
+from patchforest.method.topics.heatmap import centred_blob, localisation_auc, spread
+from patchforest.method.topics.plsa import fit_plsa, fold_in
 
 
 def planted(seed=0):

@@ -62,22 +62,33 @@ def test_a_cluster_gives_the_local_runs_predictions_in_few_jobs(demo, tmp_path, 
     assert 1 < output.lower().count("submitted") <= 5
 
 
-def test_another_workflow_can_import_this_one_as_a_module(tmp_path, folder):
-    config = SMALL | {"images": str(folder), "folds": 0, "iterations": 0}
-    (tmp_path / "Snakefile").write_text(
-        f"module forest:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: {config!r}\n\n"
-        "use rule * from forest as forest_*\n"
+def test_the_documented_workflow_around_this_one_follows_a_changed_picture(tmp_path, folder):
+    example = (ROOT / "docs/compose.md").read_text().split("```python")[1].partition("```")[0]
+    example = example.replace("path/to/patchforest", str(ROOT))
+    small = SMALL | {"folds": 0, "iterations": 0}
+    (tmp_path / "Snakefile").write_text(example.replace('{"images"', f'{{**{small}, "images"'))
+    raw, command = folder.rename(tmp_path / "raw"), (sys.executable, "-m", "snakemake", "-c", 2)
+    (raw / "unlabeled").mkdir()
+    shutil.move(raw / "fine/000.png", raw / "unlabeled/x.png")
+    assert {"crop", "patchforest_readout_0", "tally"} < set(jobs(call(*command, cwd=tmp_path)))
+    assert (tmp_path / "tally.txt").read_text().split() == ["fine", "1"]
+    assert not jobs(call(*command, cwd=tmp_path))
+    shutil.move(raw / "wide/016.png", raw / "unlabeled/x.png")
+    (raw / "unlabeled/x.png").touch()
+    assert "crop" in jobs(call(*command, cwd=tmp_path))
+    assert (tmp_path / "tally.txt").read_text().split() == ["wide", "1"]
+    (cropped := tmp_path / "work/leaves").joinpath("medium/008.png").rename(
+        cropped / "unlabeled/x.png"
     )
-    output = call(sys.executable, "-m", "snakemake", "-c", 2, "forest_all", cwd=tmp_path)
-    assert "forest_readout_0" in jobs(output)
-    assert len(table(tmp_path / "results/pictures/predictions.csv")) == 24
+    assert "crop" not in jobs(call(*command, cwd=tmp_path))
+    assert (tmp_path / "tally.txt").read_text().split() == ["medium", "1"]
 
 
 def test_the_wheel_holds_the_workflow(tmp_path, folder):
     uv = shutil.which("uv") or os.environ.get("UV") or pytest.skip("needs uv to build the wheel")
     call(uv, "build", "--wheel", "--out-dir", tmp_path, ROOT)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    script = [sys.executable, "-c", "from patchforest.cli import main; main()"]
+    script = [sys.executable, "-c", "from patchforest.api.cli import main; main()"]
     env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     output = call(*script, "run", f"images={folder}", "-n", cwd=tmp_path, env=env)
     assert str(tmp_path / "site/patchforest/bundle/Snakefile") in output
@@ -87,7 +98,7 @@ def test_the_wheel_holds_the_workflow(tmp_path, folder):
 def test_a_missing_dataset_is_downloaded_first_and_a_failure_says_what_to_do(tmp_path):
     (tmp_path / "other.zip").write_text("not the archive")
     output = snakemake(tmp_path, ok=False, dataset="scene15", scene15_source="other.zip")
-    assert set(jobs(output)) == {"download"}
+    assert "Error in rule download" in output
     assert "other.zip" in output
     assert "Traceback" not in output
 
@@ -100,7 +111,7 @@ def test_the_run_goes_on_once_the_download_is_there(tmp_path, folder):
     shutil.copytree(
         ROOT, copy, ignore=shutil.ignore_patterns(".*", "results", "tests", "resources")
     )
-    source = copy / "workflow/patchforest/data/datasets.py"
+    source = copy / "workflow/patchforest/data/builtin/datasets.py"
     digest = call("md5sum", archive).split()[0]
     source.write_text(source.read_text().replace("58828019197b2ad0a7efb472e7a85c2a", digest))
     config = {

@@ -52,6 +52,17 @@ def test_paper_fills_every_table_and_figure(tmp_path):
     row = one.query("method == 'enhanced' and labeled == 100").iloc[0]
     metrics = pd.read_csv(results / "metrics.csv").query("final and dataset == 'scene15'")
     assert row.top1 == metrics.query("method == 'enhanced'").top1.iloc[0] > 90
+    finals = pd.read_csv(results / "metrics.csv").query("final")
+    for table, dataset in ((one, "scene15"), (two.dropna(subset="descriptor"), "cpascal")):
+        for metric in ("top1", "threshold_recall", "threshold_balanced", "auc"):
+            for method, cells in table.groupby("method")[metric]:
+                assert {*cells} == {
+                    *finals.query("dataset == @dataset and method == @method")[metric]
+                }
+    learnt = three.query("method == 'paper' and metric == 'top1' and dataset == 'scene15'").iloc[0]
+    literal = pd.read_csv(results / "metrics.csv").query("method == 'paper'").top1
+    assert [learnt.initial, learnt.first_feedback] == literal[:2].tolist()
+    assert learnt.converged > 60
     assert len(list(results.glob("figure4_*.svg"))) == 4
     assert r"tree\_quantizer & sift & 100 & 83.60" in (results / "table1.tex").read_text()
     page = (results / "report.html").read_text()
@@ -64,4 +75,7 @@ def test_sweep_times_and_scores_each_geometry(tmp_path, folder):
     rows = pd.read_csv(tmp_path / "results/sweep/sweep.csv")
     assert len(rows.drop_duplicates(["patch_size", "step"])) == 10
     assert (rows.cpu_seconds > 0).all()
-    assert rows.top1.between(30, 100).all()
+    snakemake(tmp_path, images=folder, method="kspm", train_per_class=4, n_codewords=8)
+    alone = pd.read_csv(tmp_path / "results/pictures/metrics.csv").top1.item()
+    assert rows.query("patch_size == 16 and step == 8").top1.item() == alone
+    assert rows.top1.nunique() > 1

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import contextmanager
 
 import pytest
 from PIL import Image
@@ -12,7 +13,7 @@ from PIL import Image
 from support import ROOT, command, jobs, snakemake, table, texture_set, write_folder
 
 BASE = {"images": "pictures", "train_per_class": 5}
-LAST = {"model", "judge", "heatmaps", "report", "publish"}
+LAST = {"model", "review", "heatmaps", "report", "publish"}
 STEPS = ("forest", "encode", "readout", "plsa", "soft_labels", "evaluate")
 
 
@@ -42,6 +43,35 @@ def ran(work, *options, **config):
     return jobs(snakemake(work, *options, **BASE | config))
 
 
+def checkout(folder):
+    for name in ("workflow", "profiles", "envs"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("Snakefile", "config.yaml"):
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+def edit(root, file):
+    with (root / "workflow/patchforest" / file).open("a") as source:
+        source.write("\n")
+
+
+@contextmanager
+def paused_at(work, rule, *options, **config):
+    """Start a run, and hold it still once that rule has made a new output."""
+    made = set(work.glob(f"results/.cache/{rule}/*.h5"))
+    line = command(work, *options, **BASE | config)
+    run = subprocess.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    while set(work.glob(f"results/.cache/{rule}/*.h5")) == made:
+        assert run.poll() is None
+        time.sleep(0.02)
+    os.killpg(run.pid, signal.SIGSTOP)
+    try:
+        yield run
+    finally:
+        os.killpg(run.pid, signal.SIGCONT)
+
+
 def predictions(work):
     return (work / "results/pictures/predictions.csv").read_text()
 
@@ -65,7 +95,7 @@ def test_one_more_iteration_runs_only_that_and_what_follows(work):
 
 
 def test_one_more_seed_runs_only_that_seed(work):
-    assert ran(work, seeds="[0,1]") == dict.fromkeys(TRAINING - {"judge", "heatmaps"}, 1)
+    assert ran(work, seeds="[0,1]") == dict.fromkeys(TRAINING - {"review", "heatmaps"}, 1)
 
 
 def test_another_method_with_the_same_descriptors_runs_only_itself(work):
@@ -101,17 +131,32 @@ def test_images_added_under_predict_cost_no_training(work):
     ("file", "expected"),
     [
         ("report/layout.html", {"report", "publish"}),
-        ("topics/soft_labels.py", {"soft_labels_0"} | iteration(1) | LAST),
+        ("features/descriptors/dinov2.py", set()),
+        ("method/topics/soft_labels.py", {"soft_labels_0"} | iteration(1) | LAST),
     ],
 )
 def test_a_change_of_code_reruns_that_stage_and_what_follows(work, tmp_path, file, expected):
-    for name in ("workflow", "profiles", "envs"):
-        shutil.copytree(ROOT / name, tmp_path / name)
-    for name in ("Snakefile", "config.yaml"):
-        shutil.copy(ROOT / name, tmp_path)
-    with (tmp_path / "workflow/patchforest" / file).open("a") as source:
-        source.write("\n")
+    edit(checkout(tmp_path), file)
     assert set(ran(work, "-n", root=tmp_path)) == expected
+
+
+def test_a_job_refuses_code_that_is_not_its_keys_and_the_earlier_results_stay(work, tmp_path):
+    before = {path: path.read_bytes() for path in work.glob("results/pictures/*.*")}
+    with paused_at(work, "forest_0", root=checkout(tmp_path), seeds=1) as run:
+        edit(tmp_path, "report/page.py")
+    assert "report/page.py changed during the run" in run.communicate()[1]
+    assert all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_a_result_file_is_a_target_and_labels_typed_during_a_run_survive(work):
+    target = "results/pictures/predictions.csv"
+    with paused_at(work, "forest_0", target, seeds=1) as run:
+        rows = table(work / target)
+        rows.assign(label=["wide", *rows.label[1:]]).to_csv(work / target, index=False)
+    assert "publish" in jobs(run.communicate()[1])
+    assert table(work / "labels/pictures.csv").label.tolist() == ["wide"]
+    assert "survey" in ran(work, target, seeds=1, labels="results/pictures/label_next.csv")
+    assert table(work / target).label[0] == "wide"
 
 
 def test_a_deleted_result_is_published_again_even_without_snakemakes_records(work):
@@ -138,6 +183,24 @@ def test_clean_frees_only_what_no_result_needs(work):
     assert not ran(work, iterations=0)
 
 
+def test_clean_spares_what_another_directory_made_in_a_shared_cache(work, tmp_path):
+    shared = {"cache_dir": work / "results/.cache", "images": work / "pictures"}
+    ran(tmp_path, seeds=1, iterations=0, **shared)
+    shutil.rmtree(work / "results/pictures")
+    snakemake(work, "clean", **BASE)
+    assert not list(work.glob("results/.cache/forest_1/*"))
+    shutil.rmtree(tmp_path / "results")
+    assert set(ran(tmp_path, seeds=1, iterations=0, **shared)) == {"publish"}
+
+
+def test_another_workflows_lock_is_left_alone(work):
+    locks = [work / f".snakemake/locks/7.{kind}.lock" for kind in ("input", "output")]
+    for lock in locks:
+        lock.write_text("their/file.txt\n")
+    assert not ran(work)
+    assert all(lock.exists() for lock in locks)
+
+
 def test_a_full_disk_gets_a_clear_message_and_leaves_no_half_file(work):
     shutil.rmtree(work / "results/.cache")
     limited = ["bash", "-c", 'ulimit -f 200; exec "$@"', "bash", *command(work, **BASE)]
@@ -149,17 +212,9 @@ def test_a_full_disk_gets_a_clear_message_and_leaves_no_half_file(work):
 def test_a_second_run_is_refused_and_a_killed_one_resumes_by_itself(work):
     before = predictions(work)
     shutil.rmtree(work / "results")
-    first = subprocess.Popen(
-        command(work, **BASE), stderr=subprocess.DEVNULL, start_new_session=True
-    )
-    try:
-        while not list(work.glob("results/.cache/forest_0/*")):
-            assert first.poll() is None
-            time.sleep(0.02)
-        os.killpg(first.pid, signal.SIGSTOP)
+    with paused_at(work, "forest_0") as first:
         assert "Another run is at work" in snakemake(work, ok=False, **BASE)
-    finally:
         os.killpg(first.pid, signal.SIGKILL)
-        first.wait()
+    first.communicate()
     assert "sift" not in ran(work)
     assert predictions(work) == before

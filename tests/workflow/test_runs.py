@@ -2,17 +2,16 @@
 
 import io
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import yaml
 from PIL import Image
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from patchforest import FeedbackClassifier, load
-from patchforest.cli import main, snakemake_command
-from patchforest.records import open_hdf5
+from patchforest.api.cli import main
+from patchforest.core.records import open_hdf5
 from support import SMALL, jobs, snakemake, table, texture_set, write_folder
 
 NAMES = {"fine": "vélo 自転車", "medium": "=cow, 'brown'", "wide": "<b>{house}"}
@@ -173,6 +172,33 @@ def test_a_baseline_leaves_the_model_of_an_earlier_run(tmp_path, folder):
     assert "model.h5 is an earlier run's" in output
 
 
+def test_the_figures_are_those_of_the_predictions_and_the_reseeded_control_differs(tmp_path):
+    folder = write_folder(tmp_path / "set", *texture_set(30, noise=400))
+    config = {"images": folder, "train_per_class": 6}
+    output = snakemake(tmp_path, controls="reseeded", **config)
+    assert (jobs(output)["forest_0"], jobs(output)["forest_1"]) == (1, 2)
+    predictions, shares, metrics, control = (
+        table(tmp_path / f"results/set/{name}.csv")
+        for name in ("predictions", "probabilities", "metrics", "controls")
+    )
+    tested, final = predictions.query("split == 'test'"), metrics.query("final").iloc[0]
+    assert 40 < final.top1 < 100
+    assert final.top1 == pytest.approx(
+        100 * balanced_accuracy_score(tested.label, tested.predicted), abs=0.01
+    )
+    areas = [
+        roc_auc_score(tested.label == name, shares[name][tested.index])
+        for name in shares.columns[1:]
+    ]
+    assert final.auc == pytest.approx(100 * np.mean(areas), abs=0.1)
+    assert f"top1 {final.top1:.1f}%" in output
+    assert control.auc.item() != final.auc
+    snakemake(tmp_path, patch_feedback=False, **config)
+    assert (
+        table(tmp_path / "results/set/metrics.csv").query("final").auc.item() == control.auc.item()
+    )
+
+
 def test_several_methods_are_compared_on_the_same_split(tmp_path, folder):
     new = write_folder(tmp_path / "new", texture_set(1, seed=1)[0], [None] * 3)
     snakemake(
@@ -221,35 +247,6 @@ def test_bad_input_stops_the_run_before_any_job_without_a_traceback(
     assert message in output
     assert "Traceback" not in output
     assert not jobs(output)
-
-
-def test_the_command_line_hands_values_over_as_typed(tmp_path, folder):
-    arguments = [
-        "run",
-        f"images={folder}",
-        "name=2024_06 #3",
-        "folds=0",
-        "iterations=0",
-        "colour=false",
-        "min_edge=0",
-    ]
-    script = "from patchforest.cli import main; main()"
-    subprocess.run([sys.executable, "-c", script, *arguments], cwd=tmp_path, check=True)
-    assert (
-        yaml.safe_load((tmp_path / "results/2024_06 #3/settings.yaml").read_text())["colour"]
-        is False
-    )
-
-
-def test_the_command_line_passes_other_options_on(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    line = snakemake_command(
-        ["seeds=1", "paper", "--profile", "slurm", "--resources", "gpu=1", "-n"]
-    )
-    assert line[3] == "paper"
-    assert line[line.index("--profile") + 1].endswith("profiles/slurm")
-    assert {"gpu=1", "-n"} < set(line)
-    assert "--cores" not in line
 
 
 def test_a_100_megapixel_photograph_is_classified(run, tmp_path):

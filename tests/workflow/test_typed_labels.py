@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from patchforest.config import check
+from patchforest.core.errors import InputError
+from patchforest.data.collection import read_collection
+from patchforest.data.labels.names import Place
 from patchforest.data.tables import write_csv
-from patchforest.errors import InputError
-from patchforest.plan.sources import read_source
-from patchforest.typed.edits import replace_tables
+from patchforest.settings.check import check
 from support import table, texture_set, write_folder
 
 RESULTS, HOME = Path("results/set"), Path("labels/set.csv")
@@ -30,18 +30,18 @@ def project(tmp_path, monkeypatch):
 
 
 def plan(**config):
-    return read_source(check({"images": "set"} | config), True)
+    return read_collection(check({"images": "set"} | config), Place("results", "labels"))
 
 
 def labels_of(source):
-    return {Path(p.path).name: p.known_label for p in source.catalog.pictures}
+    return {Path(p.path).name: p.known_label for p in source.pictures.pictures}
 
 
 def run(meanwhile=lambda: None, **config):
     """Plan, and publish tables as a run would. Gives the labels used, and the closing lines."""
     source, report = plan(**config), Path("report")
-    source.typed.save()
-    pictures, name = source.catalog.pictures, source.typed.name
+    source.keeping.start()
+    pictures = source.pictures.pictures
     confidence = sum(map(ord, str(labels_of(source)))) % 9973 / 1e4  # other labels, another model
     rows = [[p.path, p.known_label, "fine", confidence] for p in pictures]
     header = ["path", "label", "predicted", "confidence"]
@@ -49,9 +49,9 @@ def run(meanwhile=lambda: None, **config):
     write_csv(report / "doubtful.csv", header, [row for row in rows if row[1]], "always")
     write_csv(report / "label_next.csv", header[:2], [r[:2] for r in rows if not r[1]], "always")
     meanwhile()
-    digests = dict(zip((p.name for p in pictures), source.catalog.digests, strict=True))
-    replace_tables(report, Path("results", name), Path(f"labels/{name}.csv"), source.root, digests)
-    return labels_of(source), " ".join([*source.typed.finish(), *source.catalog.notes])
+    digests = dict(zip((p.name for p in pictures), source.pictures.digests, strict=True))
+    source.keeping.publish(report, digests)
+    return labels_of(source), " ".join([*source.news, *source.notes])
 
 
 def type_into(file, name, label, **own):
@@ -161,12 +161,15 @@ def test_two_collections_never_share_a_file():
     shutil.rmtree("results")
     write_folder(Path("other/set"), *texture_set(4, seed=1))
     shutil.copytree("set", "copy/set")
-    assert len({plan(images=images).typed.name for images in ("set", "other/set", "copy/set")}) == 3
+    assert (
+        len({plan(images=images).keeping.place.name for images in ("set", "other/set", "copy/set")})
+        == 3
+    )
     with pytest.raises(InputError, match="of other pictures"):
         plan(images="other/set", name="set")
     shutil.rmtree("set")
     Path("other/set").rename("set")
-    assert plan().typed.name != "set"
+    assert plan().keeping.place.name != "set"
 
 
 def test_a_project_that_is_its_own_folder_of_pictures_keeps_its_name_when_renamed():

@@ -4,17 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from patchforest.classifier import FeedbackClassifier, load
-    from patchforest.errors import InputError
-    from patchforest.estimators import PLSA, DenseSIFT, SoftLabelForest
+    from patchforest.api.classifier import FeedbackClassifier, load
+    from patchforest.api.estimators import PLSA, DenseSIFT, SoftLabelForest
+    from patchforest.core.errors import InputError
 
 __all__ = ["PLSA", "DenseSIFT", "FeedbackClassifier", "InputError", "SoftLabelForest", "load"]
 
-_HOMES = {"FeedbackClassifier": "classifier", "load": "classifier", "InputError": "errors"}
+_HOMES = {
+    "FeedbackClassifier": "api.classifier",
+    "load": "api.classifier",
+    "InputError": "core.errors",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use: scikit-learn and numba take a second, and most jobs need neither."""
     if name not in __all__:
         raise AttributeError(f"module 'patchforest' has no attribute {name!r}")
-    return getattr(import_module(f"patchforest.{_HOMES.get(name, 'estimators')}"), name)
+    return getattr(import_module(f"patchforest.{_HOMES.get(name, 'api.estimators')}"), name)

@@ -1,6 +1,45 @@
-# Every job is named by a key: a digest of its code, its settings and its inputs. The planner
-# (patchforest/plan/runs.py) says which those are, and freezes each job in jobs/<key>.json. A rule
-# inherits from `job`, and adds only where its output lies.
+# A rule names its inputs and params, in the words of patchforest/plan/needs.py. They are the
+# arguments of its stage (patchforest/stages/). The job's key is a digest of them and of that
+# stage's code, and names the output. All else that a rule says comes from here.
+
+import shlex
+
+keyed = plan.keyed
+SEED = fact("split.seed")
+ENV, LOG = str(here / "envs/patchforest.yaml"), str(plan.cache / "logs/{key}.log")
+RUN = shlex.join([*plan.command, str(plan.cache / "jobs/{wildcards.key}.json")]) + " {threads} {log:q}"
+RESOURCES = {
+    "mem_mb": lambda wildcards, attempt: plan.job(wildcards.key).mem_mb * attempt,
+    # A cluster's processors and disks may be many times slower than the estimate's.
+    "runtime": lambda wildcards, attempt: int(6 + plan.job(wildcards.key).seconds / 5) * attempt**2,
+}
+
+
+def threads_of(wildcards):
+    return plan.job(wildcards.key).threads
+
+
+def before(step, i):
+    return made_by(f"{step}_{i - 1}") if i else nothing()
+
+
+def feedback(i):
+    """Iteration 0 has nothing to feed back, and is shared with the control that feeds none."""
+    return fact("settings.loop.patch_feedback") if i else nothing()
+
+
+def readout_if_any(i):
+    return made_by(f"readout_{i}").only_if("settings.loop.readout")
+
+
+def parts(i, **more):
+    """What a model is assembled from."""
+    forest, topics = made_by(f"forest_{i}"), made_by(f"plsa_{i}")
+    return bundle(number=i, forest=forest, readout=readout_if_any(i), topics=topics, **more)
+
+
+def page(folder):
+    return report(directory(folder), htmlindex="report.html", category="Results")
 
 
 wildcard_constraints:
@@ -8,29 +47,28 @@ wildcard_constraints:
 
 
 rule job:
-    input:
-        plan.inputs,
-    output:
-        plan.file("job/{key}"),
-    log:
-        plan.file("logs/{key}.log"),
-    params:
-        command=plan.command,
-    threads: plan.threads
-    resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.minutes,
-    conda:
-        "../../envs/patchforest.yaml"
-    shell:
-        "{params.command:q} {wildcards.key} {threads} {log:q}"
+    output: str(plan.cache / "job/{key}")
+    log: LOG
+    threads: threads_of
+    resources: **RESOURCES
+    conda: ENV
+    shell: RUN
+
+
+# Snakemake measures a job's own process, so these long jobs are not forked from a warm one.
+rule measured_job:
+    output: str(plan.cache / "measured_job/{key}")
+    log: LOG
+    benchmark: str(plan.cache / "benchmarks/{key}.tsv")
+    threads: threads_of
+    resources: **RESOURCES
+    conda: ENV
+    shell: "PATCHFOREST_WARM= " + RUN
 
 
 rule clean:
+    message: "Freeing intermediates"
     localrule: True
-    input:
-        plan.lock,
-    log:
-        plan.file("logs/clean.log"),
+    log: str(plan.cache / "logs/clean.log")
     run:
         plan.clean()

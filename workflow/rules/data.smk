@@ -1,29 +1,56 @@
-# A checkpoint, because a dataset's pictures can be listed only once it is there. It runs on the
-# submit host: compute nodes often have no network.
-checkpoint download:
+# Checkpoints, because pictures can be listed only once they are there. `sources` waits for rules
+# of an importing workflow. `download` runs on the submit host: compute nodes often have no network.
+checkpoint sources:
+    message: "Waiting for the pictures"
     localrule: True
+    input:
+        plan.sources,
     output:
-        plan.file("download/{key}.done"),
-    log:
-        plan.file("logs/{key}.log"),
-    params:
-        command=plan.command,
-    threads: 1
-    resources:
-        mem_mb=plan.mem_mb,
-    conda:
-        "../../envs/patchforest.yaml"
-    shell:
-        "{params.command:q} {wildcards.key} {threads} {log:q}"
+        touch(plan.cache / "sources/{key}.done"),
+
+
+checkpoint download:
+    message: "Downloading {params.dataset}"
+    localrule: True
+    output: keyed("download", ".done")
+    log: LOG
+    params: dataset=fact("dataset"), data_dir=fact("data_dir"), source=fact("source")
+    conda: ENV
+    shell: RUN
+
+
+use rule measured_job as weights with:
+    message: "Fetching the network's weights"
+    localrule: True
+    params: weights=fact("weights")
+    output: directory(keyed("weights", ""))
+    conda: "../../envs/dinov2.yaml"
+
+
+use rule job as sift with:
+    message: "Describing pictures with SIFT"
+    input: pictures=listed("pictures", keyed_by="digests")
+    params: settings=settings_of(Description)
+    output: keyed("sift", ".h5", "stages.describe", "features.descriptors.sift")
+
+
+use rule measured_job as dinov2 with:
+    message: "Describing pictures with DINOv2"
+    input: pictures=listed("pictures", keyed_by="digests"), weights=made_by("weights")
+    params: settings=settings_of(Description)
+    output: keyed("dinov2", ".h5", "stages.describe", "features.descriptors.dinov2")
+    conda: "../../envs/dinov2.yaml"
 
 
 use rule job as survey with:
-    output:
-        plan.file("survey/{key}.h5"),
+    message: "Looking for near-copies"
+    input: pictures=listed("pictures"), store=described("pictures")
+    output: keyed("survey")
 
 
 use rule job as split with:
-    output:
-        plan.file("split/{key}.h5"),
-    group:
-        "train"
+    message: "Choosing the training pictures"
+    input: survey=made_by("survey")
+    params: settings=fact("split")
+    output: keyed("split")
+    group: "train"

@@ -1,53 +1,162 @@
-# On a cluster, the group `train` makes one job of a split's whole loop.
+# The method. On a cluster, the group `train` makes one job of a split's whole loop.
 
 
 use rule job as sample with:
-    output:
-        plan.file("sample/{key}.h5"),
-    group:
-        "train"
+    message: "Sampling patches"
+    input: split=made_by("split"), store=described("pictures")
+    params: settings=settings_of(SampleSettings), seed=SEED
+    output: keyed("sample")
+    group: "train"
 
 
 for i in plan.iterations:
-    for step in ("forest", "encode", "readout", "plsa", "soft_labels", "evaluate"):
 
-        rule:
-            name:
-                f"{step}_{i}"
-            input:
-                plan.inputs,
-            output:
-                plan.file(f"{step}_{i}/{{key}}.h5"),
-            log:
-                plan.file("logs/{key}.log"),
-            params:
-                command=plan.command,
-            threads: plan.threads
-            resources:
-                mem_mb=plan.mem_mb,
-                runtime=plan.minutes,
-            group:
-                "train"
-            conda:
-                "../../envs/patchforest.yaml"
-            shell:
-                "{params.command:q} {wildcards.key} {threads} {log:q}"
+    rule:
+        name: f"forest_{i}"
+        message: f"Growing forest {i}"
+        input:
+            split=made_by("split"),
+            sample=made_by("sample"),
+            soft_labels=before("soft_labels", i),
+        params: settings=settings_of(ForestSettings), patch_feedback=feedback(i), seed=SEED, number=i
+        output: keyed(f"forest_{i}")
+        log: LOG
+        threads: threads_of
+        resources: **RESOURCES
+        group: "train"
+        conda: ENV
+        shell: RUN
+
+    rule:
+        name: f"encode_{i}"
+        message: f"Counting the codewords of forest {i}"
+        input:
+            split=made_by("split"),
+            store=described("pictures"),
+            sample=made_by("sample"),
+            forest=made_by(f"forest_{i}"),
+        output: keyed(f"encode_{i}")
+        log: LOG
+        threads: threads_of
+        resources: **RESOURCES
+        group: "train"
+        conda: ENV
+        shell: RUN
+
+    rule:
+        name: f"readout_{i}"
+        message: f"Fitting read-out {i}"
+        input:
+            split=made_by("split"),
+            store=described("pictures"),
+            sample=made_by("sample"),
+            forest=made_by(f"forest_{i}"),
+            readout=before("readout", i),
+            soft_labels=before("soft_labels", i),
+        params: settings=settings_of(ReadoutSettings), patch_feedback=feedback(i)
+        output: keyed(f"readout_{i}")
+        log: LOG
+        threads: threads_of
+        resources: **RESOURCES
+        group: "train"
+        conda: ENV
+        shell: RUN
+
+    rule:
+        name: f"plsa_{i}"
+        message: f"Fitting topics {i}"
+        input:
+            split=made_by("split"),
+            encoding=made_by(f"encode_{i}"),
+            readout=readout_if_any(i),
+            topics=before("plsa", i),
+            soft_labels=before("soft_labels", i),
+        params: settings=settings_of(TopicSettings), seed=SEED
+        output: keyed(f"plsa_{i}")
+        log: LOG
+        threads: threads_of
+        resources: **RESOURCES
+        group: "train"
+        conda: ENV
+        shell: RUN
+
+    rule:
+        name: f"soft_labels_{i}"
+        message: f"Giving patches soft labels {i}"
+        input:
+            encoding=made_by(f"encode_{i}"),
+            topics=made_by(f"plsa_{i}"),
+            soft_labels=before("soft_labels", i),
+        output: keyed(f"soft_labels_{i}")
+        log: LOG
+        threads: threads_of
+        resources: **RESOURCES
+        group: "train"
+        conda: ENV
+        shell: RUN
+
+    rule:
+        name: f"evaluate_{i}"
+        message: f"Testing iteration {i}"
+        input:
+            survey=made_by("survey"),
+            split=made_by("split"),
+            store=described("pictures"),
+            iteration=parts(i),
+        params: masks=fact("masks")
+        output: keyed(f"evaluate_{i}")
+        log: LOG
+        threads: threads_of
+        resources: **RESOURCES
+        group: "train"
+        conda: ENV
+        shell: RUN
 
 
 use rule job as model with:
-    output:
-        plan.file("model/{key}.h5"),
-    group:
-        "train"
+    message: "Assembling the model"
+    input:
+        split=made_by("split"),
+        store=described("pictures"),
+        iterations=each_iteration(lambda i: parts(i, soft_labels=made_by(f"soft_labels_{i}"))),
+    params: tolerance=fact("settings.loop.tolerance")
+    output: keyed("model")
+    group: "train"
 
 
-use rule job as judge with:
-    output:
-        plan.file("judge/{key}.h5"),
-    group:
-        "train"
+use rule job as review with:
+    message: "Reviewing the training pictures"
+    input:
+        split=made_by("split"),
+        store=described("pictures"),
+        model=made_by("model"),
+        iterations=each_iteration(parts),
+    output: keyed("review")
+    group: "train"
+
+
+use rule job as heatmaps with:
+    message: "Drawing heat maps"
+    input:
+        survey=made_by("survey"),
+        split=made_by("split"),
+        store=described("pictures"),
+        model=made_by("model"),
+    output: directory(keyed("heatmaps", ""))
+    group: "train"
 
 
 use rule job as predict with:
-    output:
-        plan.file("predict/{key}.h5"),
+    message: "Classifying new pictures"
+    input: model=made_by("model"), store=described("new"), new=listed("new", keyed_by="digests")
+    output: keyed("predict")
+
+
+use rule measured_job as baseline with:
+    message: "Fitting a baseline"
+    input:
+        split=made_by("split"),
+        store=described("pictures", "new"),
+        new=listed("new", keyed_by="digests"),
+    params: settings=settings_of(BaselineSettings), seed=SEED
+    output: keyed("baseline")

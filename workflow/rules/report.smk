@@ -1,27 +1,77 @@
-use rule job as heatmaps with:
-    output:
-        directory(plan.file("heatmaps/{key}")),
-    group:
-        "train"
+TRIALS = of(
+    "trials",
+    bundle(
+        seed=SEED,
+        split=made_by("split"),
+        baseline=made_by("baseline").only_if("is_baseline"),
+        evaluations=each_iteration(lambda i: made_by(f"evaluate_{i}"), "scored_iterations"),
+    ),
+)
+RUNS = of(
+    "runs",
+    bundle(
+        about=fact("about"),
+        settings=settings_of(Settings),
+        survey=made_by("survey"),
+        trials=TRIALS,
+        models=of("deciders", made_by("model").only_if("settings.is_loop")),
+        controls=of("controls", bundle(about=fact("about"), trials=TRIALS)),
+        heatmaps=made_by("heatmaps").only_if("settings.is_loop", "shown"),
+    ),
+)
+DELIVERED = bundle(
+    split=made_by("split"),
+    baseline=made_by("baseline").only_if("is_baseline"),
+    model=made_by("model").only_if("settings.is_loop"),
+    review=made_by("review").only_if("settings.is_loop"),
+    prediction=made_by("predict").only_if("settings.is_loop", "new.digests"),
+)
+TABLES = ["predictions", "probabilities", "doubtful", "label_next", "groups", "skipped", "metrics", "controls"]
+RESULTS = ["report.html", "settings.yaml", *(f"{name}.csv" for name in TABLES)]
+RESULTS += ["model.h5", "heatmaps/index.csv"] if plan.has_model else []
 
 
 use rule job as report with:
-    output:
-        report(directory(plan.file("report/{key}")), htmlindex="report.html", category="Results"),
+    message: "Writing the report"
+    input: runs=RUNS, delivered=of("delivered", DELIVERED), new=of("delivered", listed("new"))
+    params: notes=fact("collection.notes"), config=fact("config")
+    output: page(keyed("report", ""))
 
 
 use rule job as paper_report with:
-    output:
-        report(directory(plan.file("paper/{key}")), htmlindex="report.html", category="Results"),
+    message: "Writing the paper's tables"
+    input: runs=RUNS
+    params: config=fact("config")
+    output: page(keyed("paper_report", "", "stages.paper"))
 
 
 use rule job as sweep_report with:
-    output:
-        report(directory(plan.file("sweep/{key}")), htmlindex="report.html", category="Results"),
+    message: "Writing the sweep's table"
+    input: runs=RUNS
+    params: logs=of("runs", logs_behind(TRIALS)), config=fact("config")
+    output: page(keyed("sweep_report", "", "stages.sweep"))
 
 
-# The files under results/ are no rule's output, so that a failed job never deletes one.
-use rule job as publish with:
+# Snakemake does not delete an output that is marked `update`, so a failed run leaves the earlier
+# results, and the labels that were typed into them.
+rule publish:
+    message: "Publishing the results"
     localrule: True
-    output:
-        plan.file("publish/{key}.done"),
+    input: unpack(plan.publication("all", "report"))
+    output: [update(f"results/{{name}}/{file}") for file in RESULTS]
+    wildcard_constraints: name="(?!paper/|sweep/|published/)[^/]+"
+    log: str(plan.cache / "logs/publish-{name}.log")
+    conda: ENV
+    shell: shlex.join(plan.command) + " {input.request:q} 1 {log:q}"
+
+
+use rule publish as paper with:
+    input: unpack(plan.publication("paper", "paper_report"))
+    output: [update(f"results/paper/{file}") for file in ("report.html", "metrics.csv", "table1.csv", "table2.csv", "table3.csv")]
+    log: str(plan.cache / "logs/paper.log")
+
+
+use rule publish as sweep with:
+    input: unpack(plan.publication("sweep", "sweep_report"))
+    output: update("results/sweep/report.html"), update("results/sweep/sweep.csv")
+    log: str(plan.cache / "logs/sweep.log")

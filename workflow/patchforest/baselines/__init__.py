@@ -1,12 +1,10 @@
 """The systems that the paper compares itself with, and probes of a pretrained network."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from patchforest.arrays import Ints
 from patchforest.baselines import erc, kc, kspm, label_spreading, probe, scspm, tree_quantizer
 from patchforest.baselines.task import Fitted, Task
+from patchforest.core.arrays import Ints
 from patchforest.features.patches import Images
+from patchforest.settings.stages import BaselineSettings
 
 _METHODS = {
     "erc": erc.fit,
@@ -23,6 +21,6 @@ _METHODS = {
 
 
 def fit_baseline(
-    images: Images, labels: Ints, groups: Ints, settings: Mapping[str, Any], seed: int
+    images: Images, labels: Ints, groups: Ints, settings: BaselineSettings, seed: int
 ) -> Fitted:
-    return _METHODS[settings["method"]](Task(images, labels, groups, settings, seed))
+    return _METHODS[settings.method](Task(images, labels, groups, settings, seed))

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from patchforest import parallel
-from patchforest.arrays import Bytes, Floats, Ints, normalize, one_hot, unit_rows
 from patchforest.baselines.svm import PENALTIES, fit_svm, linear, solve
 from patchforest.baselines.task import Fitted, Task, encode_all
-from patchforest.classify.ridge import gram
+from patchforest.core import parallel
+from patchforest.core.arrays import Bytes, Floats, Ints, normalize, one_hot, unit_rows
 from patchforest.features.patches import Patches
-from patchforest.forest.sample import draw_sample
+from patchforest.method.classify.ridge import gram
+from patchforest.method.forest.sample import draw_sample
 
 TREES, LEAVES = 5, 1000
 
@@ -46,7 +46,7 @@ class Codebook:
 
 def fit(task: Task) -> Fitted:
     known = task.labeled()
-    sample = draw_sample(known.images, known.labels, task.settings["n_patches"], task.seed)
+    sample = draw_sample(known.images, known.labels, task.settings.n_patches, task.seed)
     labels, rng = known.labels[sample.image], np.random.default_rng(task.seed)
     half = rng.permutation(len(labels))[: (len(labels) + 1) // 2]
     first = Codebook(sample.rows[half], labels[half], task.seed)

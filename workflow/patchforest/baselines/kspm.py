@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from patchforest.arrays import Floats
 from patchforest.baselines.svm import fit_svm, intersection
 from patchforest.baselines.task import Fitted, Task, unit_length
 from patchforest.baselines.words import closeness, finest_side, pyramid_match, vocabulary
+from patchforest.core.arrays import Floats
 from patchforest.features.patches import Patches
 
 

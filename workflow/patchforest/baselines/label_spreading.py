@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from patchforest.arrays import UNLABELED, Floats, normalize
 from patchforest.baselines.svm import FOLDS, accuracy
 from patchforest.baselines.task import Fitted, Task, encode_all, in_batches
-from patchforest.classify.folds import deal_folds
-from patchforest.classify.linear import standardize
-from patchforest.classify.readout import choose_pooling, choose_scale
-from patchforest.classify.ridge import gram, project
+from patchforest.core.arrays import UNLABELED, Floats, normalize
 from patchforest.features.patches import Images
-from patchforest.forest.codebook import grow_codebook
-from patchforest.forest.sample import draw_sample
+from patchforest.method.classify.folds import deal_folds
+from patchforest.method.classify.linear import standardize
+from patchforest.method.classify.readout import choose_pooling, choose_scale
+from patchforest.method.classify.ridge import gram, project
+from patchforest.method.forest.codebook import grow_codebook
+from patchforest.method.forest.sample import draw_sample
 
 NEIGHBOURS = 10
 ALPHAS = (0.5, 0.2, 0.8)
@@ -26,11 +26,11 @@ def fit(task: Task) -> Fitted:
     from sklearn.semi_supervised import LabelSpreading
 
     labels, settings = task.labels, task.settings
-    sample = draw_sample(task.images, labels, settings["n_patches"], task.seed)
-    forest = grow_codebook(sample, labels, None, settings, task.seed, 0)
-    pooling = choose_pooling(forest, sample, task.images, labels, task.groups, settings)
+    sample = draw_sample(task.images, labels, settings.n_patches, task.seed)
+    forest = grow_codebook(sample, labels, None, settings.forest, task.seed, 0)
+    pooling = choose_pooling(forest, sample, task.images, labels, task.groups, settings.readout)
     vectors = encode_all(pooling.vector, task.images)
-    scale = choose_scale(pooling, vectors, labels, task.groups, settings)
+    scale = choose_scale(pooling, vectors, labels, task.groups, settings.readout)
     mean = vectors.mean(axis=0) * scale
     for vector in vectors:
         standardize(vector, scale, mean)

@@ -7,9 +7,9 @@ values by coordinate descent on their own small Gram matrix, and only then looks
 
 import numpy as np
 
-from patchforest import parallel
-from patchforest.arrays import Floats, unit_rows
-from patchforest.compiled import kernel
+from patchforest.core import parallel
+from patchforest.core.arrays import Floats, unit_rows
+from patchforest.core.compiled import kernel
 
 PENALTY = 0.15  # Yang, Yu, Gong and Huang's 0.3, whose squared error is not halved
 _SLACK = 5e-3  # in the optimality condition

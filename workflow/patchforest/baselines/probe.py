@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from patchforest.arrays import Floats, softmax, unit_rows
 from patchforest.baselines.svm import FOLDS, accuracy, complete
 from patchforest.baselines.task import Fitted, Task, encode_all, in_batches
-from patchforest.classify.balance import class_mean
-from patchforest.classify.folds import deal_folds
-from patchforest.classify.ridge import Block, Ridge, gram
-from patchforest.classify.teach import teach
+from patchforest.core.arrays import Floats, softmax, unit_rows
 from patchforest.features.patches import Images
+from patchforest.method.classify.balance import class_mean
+from patchforest.method.classify.folds import deal_folds
+from patchforest.method.classify.ridge import Block, Ridge, gram
+from patchforest.method.classify.teach import teach
 
 PENALTIES = (100.0, 10.0, 1000.0, 1.0)  # scikit-learn's C, for vectors of unit length
 
@@ -53,10 +53,10 @@ def fit_self_trained(task: Task) -> Fitted:
     mean = class_mean(wholes, task.labels)
     vectors = unit_rows(wholes - mean)
     block = Block(np.arange(len(vectors)), lambda: vectors, gram(vectors))
-    ridge = Ridge([block], task.settings["penalty"])
-    weights, bias, temperature, verdicts = teach(ridge, task.labels, task.groups)
+    ridge = Ridge([block], task.settings.readout.penalty)
+    weights, bias, temperature, opinions = teach(ridge, task.labels, task.groups)
 
     def classify(images: Images) -> Floats:
         return softmax((unit_rows(_wholes(images) - mean) @ weights.T + bias) / temperature)
 
-    return Fitted(verdicts.held_out, in_batches(classify, len(bias)))
+    return Fitted(opinions.held_out, in_batches(classify, len(bias)))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from patchforest.arrays import Floats, unit_rows
 from patchforest.baselines.lasso import learn_dictionary, sparse_codes
 from patchforest.baselines.svm import fit_svm, linear
 from patchforest.baselines.task import Fitted, Task, unit_length
 from patchforest.baselines.words import finest_side, pyramid
+from patchforest.core.arrays import Floats, unit_rows
 from patchforest.features.patches import Patches
 
 DICTIONARY_PATCHES = 50_000
@@ -14,7 +14,7 @@ DICTIONARY_PATCHES = 50_000
 
 def fit(task: Task) -> Fitted:
     rows, side = task.descriptors(DICTIONARY_PATCHES), finest_side(task)
-    bases = learn_dictionary(rows, task.settings["n_codewords"], task.seed)
+    bases = learn_dictionary(rows, task.settings.n_codewords, task.seed)
     gram = bases @ bases.T
 
     def encode(patches: Patches) -> Floats:

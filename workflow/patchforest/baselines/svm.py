@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from patchforest import parallel
-from patchforest.arrays import UNLABELED, Bools, Floats, Ints, one_hot, softmax
 from patchforest.baselines.task import Encoder, Fitted, Task, encode_all, in_batches
-from patchforest.classify.folds import deal_folds
-from patchforest.classify.ridge import project
-from patchforest.compiled import kernel
+from patchforest.core import parallel
+from patchforest.core.arrays import UNLABELED, Bools, Floats, Ints, one_hot, softmax
+from patchforest.core.compiled import kernel
 from patchforest.features.patches import Images, Subset
+from patchforest.method.classify.folds import deal_folds
+from patchforest.method.classify.ridge import project
 
 Kernel = Callable[[Floats, Floats], Floats]
 

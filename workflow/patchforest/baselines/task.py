@@ -1,15 +1,16 @@
 """What a baseline is given, and what it gives back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from patchforest import parallel
-from patchforest.arrays import UNLABELED, Floats, Ints
+from patchforest.core import parallel
+from patchforest.core.arrays import UNLABELED, Floats, Ints
 from patchforest.features.patches import Images, Patches, Subset
-from patchforest.forest.sample import draw_sample
+from patchforest.method.forest.sample import draw_sample
+from patchforest.settings.stages import BaselineSettings
 
 Encoder = Callable[[Patches], Floats]
 
@@ -19,7 +20,7 @@ class Task:
     images: Images
     labels: Ints
     groups: Ints
-    settings: Mapping[str, Any]
+    settings: BaselineSettings
     seed: int
 
     def subset(self, chosen: Ints) -> "Task":

@@ -8,14 +8,14 @@ classifier is updated by orthogonalising that feature against the earlier ones, 
 
 import numpy as np
 
-from patchforest import parallel
-from patchforest.arrays import Bytes, Floats, Ints, one_hot, unit_rows
 from patchforest.baselines.svm import fit_svm, linear
 from patchforest.baselines.task import Fitted, Task
-from patchforest.compiled import kernel
+from patchforest.core import parallel
+from patchforest.core.arrays import Bytes, Floats, Ints, one_hot, unit_rows
+from patchforest.core.compiled import kernel
 from patchforest.features.patches import Patches
-from patchforest.forest.sample import draw_sample
-from patchforest.forest.trees import Forest
+from patchforest.method.forest.sample import draw_sample
+from patchforest.method.forest.trees import Forest
 
 CANDIDATES = 30  # splits tried for each one that is made
 PATCHES = 2  # times `n_patches`: an image's histogram needs a few hundred
@@ -24,16 +24,16 @@ RIDGE = 0.05  # of a feature's own squared length
 
 def fit(task: Task) -> Fitted:
     known, settings = task.labeled(), task.settings
-    sample = draw_sample(known.images, known.labels, PATCHES * settings["n_patches"], task.seed)
+    sample = draw_sample(known.images, known.labels, PATCHES * settings.n_patches, task.seed)
     columns, members = np.ascontiguousarray(sample.rows.T), one_hot(known.labels).T
 
     def grow(number: int) -> tuple[Bytes, Ints, Bytes]:
         rng = np.random.default_rng([task.seed, number])
         return _grow(
-            columns, sample.image, members[number % len(members)], settings["n_leaves"], rng
+            columns, sample.image, members[number % len(members)], settings.forest.n_leaves, rng
         )
 
-    trees = parallel.each(grow, range(len(members) * settings["n_trees"]), "growing")
+    trees = parallel.each(grow, range(len(members) * settings.forest.n_trees), "growing")
     forest = Forest(*map(np.stack, zip(*trees, strict=True)))
 
     def encode(patches: Patches) -> Floats:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from patchforest.arrays import Floats
 from patchforest.baselines.task import Task
+from patchforest.core.arrays import Floats
 
 SAMPLES_PER_WORD = 100
 
@@ -12,7 +12,7 @@ def vocabulary(task: Task, steps: int = 30) -> Floats:
     """(codewords, dimensions). It needs no labels, so unlabelled images take part."""
     from sklearn.cluster import KMeans
 
-    size = task.settings["n_codewords"]
+    size = task.settings.n_codewords
     rows = task.descriptors(SAMPLES_PER_WORD * max(size, 200))
     size = min(size, len(np.unique(rows[: 20 * size], axis=0)))
     means = KMeans(size, init="random", n_init=1, max_iter=steps, random_state=task.seed)
@@ -25,7 +25,7 @@ def closeness(rows: Floats, words: Floats) -> Floats:
 
 
 def finest_side(task: Task) -> int:
-    return 2 ** (task.settings["pyramid_levels"] - 1)
+    return 2 ** (task.settings.pyramid_levels - 1)
 
 
 def pyramid(cells: Floats, reduce: np.ufunc) -> list[Floats]:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from patchforest.data.classes import UNLABELED, Classes
+from patchforest.core.errors import InputError
+from patchforest.data.labels.classes import UNLABELED, Classes
 from patchforest.data.manifest import Manifest, Picture
 from patchforest.data.sides import side_of
 from patchforest.data.tables import tidy
-from patchforest.errors import InputError
 
 Folders = tuple[str, ...]  # from the top down to a picture
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import PurePath
 
+from patchforest.core.errors import InputError
 from patchforest.data.manifest import Manifest
-from patchforest.errors import InputError
 
 
 def group_level(group: str | None) -> int | None:

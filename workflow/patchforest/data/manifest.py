@@ -1,6 +1,7 @@
 """What is known about a set of pictures before any of them is opened."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom, in pixels; right and bottom exclusive
@@ -46,3 +47,20 @@ class Manifest:
     pictures: list[Picture]
     skipped: list[tuple[str, str]] = field(default_factory=list)  # path, reason
     notes: list[str] = field(default_factory=list)  # how the input was read, for the user
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """Pictures with the digests of their content, in a form that is quick to store and to key."""
+
+    rows: list[Any]  # each picture's
+    digests: list[str]
+    skipped: list[Any] = field(default_factory=list)  # name, reason
+
+    @cached_property
+    def pictures(self) -> list[Picture]:
+        return [Picture.from_row(row) for row in self.rows]
+
+    @property
+    def by_picture(self) -> dict[Picture, str]:
+        return dict(zip(self.pictures, self.digests, strict=True))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import PurePath
 
-from patchforest.errors import InputError
+from patchforest.core.errors import InputError
 
 _WORDS = r"masks?|seg|segs|segmentations?|gt|ground[-_ ]?truth|labels?|annotations?"
 _AFFIX = re.compile(rf"[-_. ]({_WORDS})([-_ ]?\d+)?$|^({_WORDS})[-_. ]")
@@ -45,7 +45,7 @@ def find_masks(paths: Sequence[str]) -> dict[str, str]:
 
 
 def _is_flat(path: str) -> bool:
-    from patchforest.data.images import read_image
+    from patchforest.data.pictures.images import read_image
 
     with suppress(InputError):
         pixels = read_image(path, max_edge=2048)

@@ -6,17 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from patchforest.data.classes import UNLABELED, loosely, no_label_marks
-from patchforest.data.finding import Ids, existing, missing, none_found
+from patchforest.core.errors import InputError
 from patchforest.data.folders import read_layout
-from patchforest.data.formats import ARCHIVES, is_picture_name, why_unreadable
 from patchforest.data.groups import group_level
-from patchforest.data.label_files import NoHeader, Row, read_labels
+from patchforest.data.labels.classes import UNLABELED, loosely, no_label_marks
+from patchforest.data.labels.finding import Ids, existing, missing, none_found
+from patchforest.data.labels.rows import NoHeader, Row, read_labels
 from patchforest.data.manifest import Manifest, Picture
 from patchforest.data.masks import find_masks
+from patchforest.data.pictures.formats import ARCHIVES, is_picture_name, why_unreadable
 from patchforest.data.sides import side_of
 from patchforest.data.walk import Listing, absolute, walk
-from patchforest.errors import InputError
 
 # Tables that label the pictures of their own folder, as Hugging Face and Roboflow export them.
 METADATA = ("metadata.csv", "metadata.jsonl", "_classes.csv")

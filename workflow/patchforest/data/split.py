@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from patchforest.arrays import UNLABELED, Ints
+from patchforest.core.arrays import UNLABELED, Ints
+from patchforest.core.errors import InputError
 from patchforest.data.manifest import Picture
-from patchforest.errors import InputError
 
 FOLDS = 5
 

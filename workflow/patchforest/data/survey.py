@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from patchforest.arrays import Bools, Bytes, Ints
-from patchforest.data.copies import clusters, find_copies
+from patchforest.core.arrays import Bools, Bytes, Ints
 from patchforest.data.manifest import Picture
+from patchforest.data.nearcopies.sets import clusters, find_copies
 from patchforest.data.split import Entry
 
 

@@ -10,8 +10,10 @@ from numbers import Number
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
-from patchforest.errors import InputError
-from patchforest.files import atomic
+from patchforest.core.errors import InputError
+from patchforest.core.files import atomic
+
+Marking = Literal["always", "if accents", "never"]
 
 DELIMITERS = ",;\t|"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -124,7 +126,7 @@ def write_csv(
     target: Path | TextIO,
     header: Sequence[object],
     rows: Iterable[Iterable[object]],
-    marked: Literal["always", "if accents", "never"] = "never",
+    marked: Marking = "never",
 ) -> None:
     """Write a table in which a spreadsheet finds no formula. A path appears whole or not at all.
 
@@ -140,6 +142,12 @@ def write_csv(
     writer = csv.writer(target, lineterminator="\n")
     writer.writerow(map(_written, header))
     writer.writerows(map(_written, row) for row in rows)
+
+
+def write_frame(path: Path, frame: Any, marked: Marking = "never") -> None:
+    """`write_csv` for a data frame."""
+    cells = frame.astype(object).where(frame.notna(), None)
+    write_csv(path, list(frame.columns), cells.itertuples(index=False, name=None), marked)
 
 
 def printable(text: str) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from patchforest.data.formats import is_picture_file, why_unreadable
+from patchforest.core.errors import InputError
+from patchforest.data.pictures.formats import is_picture_file, why_unreadable
 from patchforest.data.tables import TABLES
-from patchforest.errors import InputError
 
 # What systems and file servers leave among pictures, besides names that start with a dot.
 LITTER = {"__macosx", "__pycache__", "@eadir", "#recycle", "$recycle.bin", "lost+found"}

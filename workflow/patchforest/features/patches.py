@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from patchforest.arrays import Bytes, Floats, Ints
+from patchforest.core.arrays import Bytes, Floats, Ints
 
 CELLS = 16  # along each side of an image, wherever a patch's place is needed only roughly
 

@@ -1,17 +1,21 @@
 """Describing images into a shard of the store."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from patchforest import records
-from patchforest.arrays import Bytes
-from patchforest.errors import InputError
-from patchforest.features.extract import Extractor, Source
+from patchforest.core import records
+from patchforest.core.arrays import Bytes
+from patchforest.core.errors import InputError
+from patchforest.data.pictures.images import Source, measure_images
+from patchforest.data.pictures.levels import find_reading
+from patchforest.features.extract import Extractor
 from patchforest.features.patches import Patches
-from patchforest.features.store import THUMBNAIL, Index, Thumbnails
+from patchforest.features.store import THUMBNAIL, Index, Store, Thumbnails
+from patchforest.settings.describing import Description
 
 
 def write_shard(
@@ -39,8 +43,16 @@ def write_shard(
         shapes, grids, wholes = zip(*(described.get(i, blank) for i in range(n)), strict=True)
         whole = None if blank[2] is None else np.array(wholes, np.float32)
         arrays = offsets, np.array(shapes), np.array(grids), whole
-        records.write(file, Index(list(digests), reasons, extractor.settings, *arrays))
+        records.write(file, Index(list(digests), reasons, extractor.description, *arrays))
         records.write(file, Thumbnails(thumbnails))
+
+
+def describe_into(path: Path, sources: Mapping[str, Source], description: Description) -> Store:
+    """Make a store of one shard from images by their digests, with the reading found for them."""
+    images, given = list(sources.values()), description.reading
+    reading = find_reading(measure_images(images, given), given)
+    write_shard(path, Extractor(replace(description, reading=reading)), images, list(sources))
+    return Store([path])
 
 
 def thumbnail_of(pixels: Bytes) -> Bytes:

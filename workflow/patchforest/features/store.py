@@ -8,14 +8,14 @@ fitted to data.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from patchforest import records
-from patchforest.arrays import Bytes, Floats, Ints
-from patchforest.errors import InputError
+from patchforest.core import records
+from patchforest.core.arrays import Bytes, Floats, Ints
+from patchforest.core.errors import InputError
 from patchforest.features.patches import Grid, Patches
+from patchforest.settings.describing import Description
 
 THUMBNAIL = 48  # px
 
@@ -24,7 +24,7 @@ THUMBNAIL = 48  # px
 class Index:
     digests: list[str]
     reasons: dict[str, str]  # by digest, why an image could not be described
-    settings: dict[str, Any]
+    description: Description
     offsets: Ints  # in the file, so that threads read descriptors without HDF5's global lock
     shapes: Ints  # (images, 4): dimensions, patches, height, width
     grids: Ints  # (images, scales, 4)
@@ -39,18 +39,19 @@ class Thumbnails:
 
 
 class Store:
+    description: Description
+
     def __init__(self, shards: Iterable[Path]) -> None:
         self._places: dict[str, tuple[Path, Index, int]] = {}
         self._thumbnails: dict[Path, Bytes] = {}
         self.reasons: dict[str, str] = {}
-        self.settings: dict[str, Any] = {}
         for path in shards:
             index = records.load(path, Index)
-            if self.settings not in ({}, index.settings):
+            if self._places and self.description != index.description:
                 raise InputError(f"The network's weights have changed. Delete {path.parent}.")
             self._places.update((d, (path, index, i)) for i, d in enumerate(index.digests))
             self.reasons |= index.reasons
-            self.settings = index.settings
+            self.description = index.description
 
     def thumbnail(self, digest: str) -> Bytes:
         path, _, i = self._places[digest]

@@ -1,10 +1,12 @@
 """Finding a pretrained network's files, and telling one set of weights from another."""
 
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from patchforest.errors import InputError
-from patchforest.files import bytes_digest, file_digest
+from patchforest.core.errors import InputError
+from patchforest.core.files import bytes_digest, file_digest
+from patchforest.settings.describing import Dinov2Settings
 
 PATTERNS = ["config.json", "*.safetensors", "*.safetensors.index.json"]
 
@@ -42,3 +44,17 @@ def weights_digest(folder: Path) -> str:
     if not files or not (folder / "config.json").is_file():
         raise InputError(f"'weights': {folder} must hold config.json and a .safetensors file.")
     return bytes_digest("".join(map(file_digest, files)).encode())
+
+
+@dataclass(frozen=True)
+class Weights:
+    name: str
+    digest: str  # of a local folder's files, the network's config among them
+
+
+def local_weights(settings: Dinov2Settings | None) -> Weights:
+    assert settings
+    require_extra()
+    if not (folder := Path(settings.weights)).is_dir():
+        return Weights(settings.weights, "")
+    return Weights(settings.weights, weights_digest(folder) + file_digest(folder / "config.json"))

@@ -1,21 +1,40 @@
-"""What the rules ask of the planner. This is the only module that handles Snakemake's objects."""
+"""What the rules ask of the planner."""
 
 import atexit
+import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, cached_property, partial
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
-from patchforest import warm
-from patchforest.config import check, most_iterations, schema
-from patchforest.errors import InputError
-from patchforest.paths import PACKAGE
-from patchforest.plan.clean import clean
-from patchforest.plan.lock import take_lock
-from patchforest.plan.sources import place
-from patchforest.plan.spec import read_spec
-from patchforest.plan.targets import Planner, datasets_of, is_missing
+from patchforest.core.errors import InputError
+from patchforest.core.paths import PACKAGE
+from patchforest.data.builtin.datasets import is_present
+from patchforest.data.labels.keeping import Keeping, place_typed_into
+from patchforest.data.stamp import closing_lines, is_published
+from patchforest.plan import tenancy
+from patchforest.plan.jobs import File, Jobs, digest_of
+from patchforest.plan.needs import Need
+from patchforest.plan.targets import TOP, Table
+from patchforest.runner import warm
+from patchforest.runner.spec import Spec
+from patchforest.settings.check import as_typed, check
+from patchforest.settings.resolve import most_iterations, resolve
+
+PLANNED: list["Publication"] = []  # in this process, for whoever shows its progress
+
+
+@dataclass(frozen=True)
+class Publication:
+    jobs: Jobs
+    report: File
+    folder: Path
+    request: Path  # the job that copies the report there; newer than the results if they are stale
+    labels: Keeping | None
 
 
 @contextmanager
@@ -29,104 +48,143 @@ def plain_errors() -> Iterator[None]:
         sys.exit(f"Error: {error.filename or 'a file'} cannot be used: {error.strerror}.")
 
 
-class Bridge:
-    def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
-        self._workflow = workflow
+class Plan:
+    def __init__(self, config: Mapping[str, Any], checkpoints: Any, imported: bool) -> None:
+        """If the workflow is `imported` into another, rules of that one may make the pictures."""
         with plain_errors():
-            self.config = check(_as_typed(config, workflow.config_settings.config_args or ()))
-            self._cache = place(self.config, "cache_dir")
-            if set("{}") & set(str(self._cache)):
+            self._config = check(config if imported else as_typed(config, sys.argv))
+            self.has_model = resolve(self._config.method[0], self._config).is_loop
+            self.cache = Path(self._config.cache_dir).expanduser()
+            if set("{}") & set(str(self.cache)):
                 raise InputError(
                     "Bad value for config key 'cache_dir': Snakemake allows no braces."
                 )
-        self.iterations = range(most_iterations(self.config) + 1)
-        self._spec = cache(partial(read_spec, self._cache))
-        self._plan = cache(self._plan_target)
-        self._started = False
+        self.iterations = range(most_iterations(self._config) + 1)
+        self.command = [sys.executable, "-P", str(PACKAGE / "runner/main.py")]
+        warm.offer(tuple(self.command))
+        self._checkpoints, self._imported, self._jobs = checkpoints, imported, Jobs(self.cache)
+        self.keyed, self._planned, self._await = (
+            self._jobs.keyed,
+            cache(self._plan),
+            cache(self._ask),
+        )
+        self.job = cache(lambda key: Spec.read(self._jobs.job_file(key)))
 
-    def file(self, name: str) -> str:
-        return str(self._cache / name)
+    def learn(self, rules: Any) -> None:
+        """Take each keyed rule's inputs and params from the rule itself."""
+        for name, rule in self._jobs.rules.items():
+            declared = getattr(rules, name)
+            for argument, function in declared.input.items():
+                function(found := list[Need]())
+                rule.needs[argument] = found[0]
+                found[0].frozen = partial(self._frozen, argument, _paths)
+            rule.needs.update(declared.params.items())
+            for argument, need in declared.params.items():
+                if isinstance(need, Need):
+                    need.frozen = partial(self._frozen, argument, str)
 
-    def target(self, name: str, checkpoints: Any) -> Callable[[Any], str]:
-        """An input function that plans a target. Only the main process ever calls it."""
+    def _frozen(self, argument: str, form: Callable[[Any], Any], key: str) -> Any:
+        return form(self.job(key).arguments[argument])
 
-        def marker(_: Any) -> str:
-            with plain_errors():
-                self._start()
-                for dataset in datasets_of(name, self.config):
-                    if is_missing(dataset, self.config):
-                        checkpoints.download.get(key=self._planner.download(dataset))
-                return self._plan(name)
+    def publication(self, target: str, rule: str) -> Callable[[Any], dict[str, str]]:
+        """An input function that plans a target, whose report is made by `rule`."""
 
-        return marker
+        def inputs(wildcards: Any) -> dict[str, str]:
+            planned = self._when_ready(target, rule)
+            if wildcards.get("name", planned.folder.name) != planned.folder.name:
+                return {
+                    "request": f"(the pictures of this config have the name {planned.folder.name})"
+                }
+            return {
+                "report": str(self.cache / planned.report.path),
+                "request": str(planned.request),
+            }
 
-    def _plan_target(self, target: str) -> str:
-        marker = str(self._planner.plan(target))
-        if self._executing and target == "all":
-            self._planner.save_labels()
-        return marker
+        return inputs
 
-    @cached_property
-    def _planner(self) -> Planner:
-        planner = Planner(self.config)
-        if self._executing:  # at exit, so that these lines follow Snakemake's own
-            atexit.register(lambda: [print(f"\n{s}", file=sys.stderr) for s in planner.summaries()])
-        return planner
+    def results(self, files: list[str], rule: str) -> Callable[[Any], list[str]]:
+        return lambda _: [str(self._when_ready("all", rule).folder / file) for file in files]
 
-    def _start(self) -> None:
-        if self._executing and not self._started:
-            take_lock()
-            if self._workflow.local_exec:
-                # The rate limit spares a cluster's queue. It also leaves a timer ticking for every
-                # finished job, which after some hundreds keeps a whole core busy.
-                self._workflow.scheduling_settings.max_jobs_per_timespan = None
-                if not self._uses_conda:
-                    warm.start(self.command(None))
-        self._started = True
+    def sources(self, _: Any) -> list[str]:
+        config = self._config
+        tables = (name for name in config.labels if not place_typed_into(Path(name), TOP))
+        return [os.path.expanduser(p) for p in (config.images, config.predict, *tables) if p]  # noqa: PTH111
 
-    @property
-    def _executing(self) -> bool:
-        """Not a dry run, a drawing of the DAG or a cluster's job."""
-        workflow = self._workflow
-        return bool(workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun)
-
-    @property
-    def _uses_conda(self) -> bool:
-        return "conda" in map(str, self._workflow.deployment_settings.deployment_method)
-
-    def lock(self, _: Any) -> list[str]:
-        """An input function that only takes the lock."""
+    def keep_labels(self) -> None:
         with plain_errors():
-            self._start()
-        return []
+            for planned in (p for p in PLANNED if p.labels):
+                planned.labels.start()  # type: ignore[union-attr]
 
     def clean(self) -> None:
-        print(f"Freed {clean(self._cache) / 1e9:.2f} GB in {self._cache}.", file=sys.stderr)
+        if not tenancy.enter(self.cache):
+            sys.exit("Error: Wait for the other run, and then clean.")
+        freed = tenancy.clean(self.cache, Path(TOP.results))
+        print(f"Freed {freed / 1e9:.2f} GB in {self.cache}.", file=sys.stderr)
 
-    def inputs(self, wildcards: Any) -> list[str]:
-        return [self.file(name) for name in self._spec(wildcards.key).inputs]
+    def _when_ready(self, target: str, rule: str) -> Publication:
+        config = self._config
+        datasets = (
+            ["scene15", "cpascal"] if target == "paper" else [config.dataset] * (not config.images)
+        )
+        with plain_errors():
+            tenancy.enter(self.cache)
+            for name in (
+                d for d in datasets if d != "demo" and not is_present(d, Path(config.data_dir))
+            ):
+                self._checkpoints.download.get(key=self._await(name))
+            if self._imported and target != "paper" and self.sources(None):
+                self._checkpoints.sources.get(key=self._await(None))
+            return self._planned(target, rule)
 
-    def threads(self, wildcards: Any) -> int:
-        return self._spec(wildcards.key).threads
+    def _ask(self, dataset: str | None) -> str:
+        """A checkpoint's key. Its output is left in place only if nothing is missing."""
+        if dataset:
+            source = getattr(self._config, f"{dataset}_source", None)
+            row = _Download(dataset, os.path.expanduser(self._config.data_dir), source)  # noqa: PTH111
+            marker = self.cache / self._jobs.output("download", row).path
+        else:
+            marker = (
+                self.cache / "sources" / f"{digest_of([str(Path.cwd()), self.sources(None)])}.done"
+            )
+        marker.unlink(missing_ok=True)
+        if not dataset and all(Path(path).exists() for path in self.sources(None)):
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
+        return marker.stem
 
-    def mem_mb(self, wildcards: Any, attempt: int) -> int:
-        return self._spec(wildcards.key).mem_mb * attempt
+    def _plan(self, target: str, rule: str) -> Publication:
+        jobs, table = self._jobs, Table(self._config, self._jobs)
+        row = table.target(target)
+        report = jobs.output(rule, row)
+        table.check_disk(row)
+        labels, news = (
+            (row.collection.keeping, row.collection.news) if target == "all" else (None, ())
+        )
+        folder = labels.place.folder if labels else TOP.named(target).folder
+        key = digest_of([report, str(folder.absolute())])
+        keys = [key, *sorted(Path(name).stem for name in jobs.behind(report.path))]
+        tenancy.claim(self.cache, keys)
+        arguments = {"report": report, "folder": str(folder), "keys": keys, "labels": labels}
+        request = jobs.freeze(f"publish/{key}", ("stages.publish",), arguments, row)
+        if is_published(self.cache / report.path, folder) and not (labels and labels.is_due):
+            os.utime(request, (1, 1))
+        else:  # Snakemake would overlook a new date on the same content
+            request.write_text(request.read_text() + " " * (1 + time.time_ns() // 1000 % 999))
+        # At exit, so that these lines follow Snakemake's own.
+        atexit.register(
+            closing_lines, (self.cache / report.path).absolute(), folder.absolute(), news
+        )
+        PLANNED.append(Publication(jobs, report, folder, request, labels))
+        return PLANNED[-1]
 
-    def minutes(self, wildcards: Any, attempt: int) -> int:
-        return self._spec(wildcards.key).minutes * attempt**2
 
-    def command(self, _: Any) -> list[str]:
-        """The start of every job's command line."""
-        python = "python" if self._uses_conda else sys.executable
-        return [python, "-P", str(PACKAGE / "job.py"), str(self._cache)]
+@dataclass(frozen=True)
+class _Download:
+    dataset: str
+    data_dir: str
+    source: str | None
 
 
-def _as_typed(config: Mapping[str, Any], arguments: Any) -> dict[str, Any]:
-    """Text from `--config` as it was typed: Snakemake reads 2024_06 as 202406, and cuts at #."""
-    typed = dict(config)
-    for key, _, text in (argument.partition("=") for argument in arguments):
-        rule = schema().get(key, {})
-        is_text = "string" in (rule.get("type"), rule.get("items", {}).get("type"))
-        if is_text and key in typed and not isinstance(typed[key], list):
-            typed[key] = text
-    return typed
+def _paths(value: Any) -> list[str]:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [str(value)] if isinstance(value, Path) else [path for p in parts for path in _paths(p)]

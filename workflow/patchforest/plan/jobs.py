@@ -1,74 +1,111 @@
-"""Jobs, each keyed by a digest of what it depends on: its code, its settings and its inputs' keys.
+"""Jobs, each keyed by a digest of its code and of all that its rule names.
 
 An output that exists is therefore up to date, and runs share every job that they have in common.
 """
 
 import json
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from patchforest import records
-from patchforest.files import atomic, bytes_digest, remove
-from patchforest.plan.code import code_digest
-from patchforest.plan.costs import Size, cost
-from patchforest.plan.spec import FILE, File, Spec, map_files, spec_path
+from patchforest.core import records
+from patchforest.core.files import atomic, bytes_digest
+from patchforest.plan.code import code_of
+from patchforest.plan.costs import cost
+from patchforest.runner.spec import FILE, Spec
 
 KEY_LENGTH = 20
-_FOLDERS = ("weights", "heatmaps", "report", "paper", "sweep")
-_SUFFIXES = dict.fromkeys(_FOLDERS, "") | {"download": ".done", "publish": ".done"}
+
+
+@dataclass(frozen=True)
+class File:
+    path: str  # in the cache
+    identity: str  # what stands for it in a key
+
+
+@dataclass(frozen=True)
+class Rule:
+    suffix: str
+    modules: tuple[str, ...]  # its stage, and any that the stage imports only by name
+    needs: dict[str, Any] = field(default_factory=dict)  # its inputs and params
 
 
 def digest_of(value: Any) -> str:
-    return bytes_digest(json.dumps(value, sort_keys=True).encode())[:KEY_LENGTH]
+    text = json.dumps(
+        value, sort_keys=True, default=lambda x: getattr(x, "identity", 0) or _fields(x)
+    )
+    return bytes_digest(text.encode())[:KEY_LENGTH]
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {f.name: getattr(record, f.name) for f in fields(record)}
 
 
 class Jobs:
     def __init__(self, cache: Path) -> None:
         self.cache = cache
-        self.specs: dict[str, Spec] = {}
+        self.rules: dict[str, Rule] = {}
+        self.planned: dict[str, tuple[Spec, list[str]]] = {}  # by output: the job, and its inputs
+        self._outputs: dict[tuple[str, Any], File] = {}
 
-    def add(
-        self,
-        stage: str,
-        size: Size,
-        arguments: dict[str, Any],
-        *,
-        rule: str | None = None,
-        unkeyed: dict[str, Any] | None = None,
-        salt: Any = None,
-        prefix: str = "",
-    ) -> File:
-        """Plan a call of a stage, and give its output.
+    def keyed(self, rule: str, suffix: str = ".h5", *modules: str) -> str:
+        """A rule's output. Its stage has the rule's name, unless `modules` start with another."""
+        self.rules[rule] = Rule(suffix, modules or (f"stages.{re.sub(r'_[0-9]+$', '', rule)}",))
+        return str(self.cache / rule / f"{{key}}{suffix}")
 
-        `unkeyed` arguments only say where things lie, and cannot change the result: which shards
-        hold the images, say. `salt` is whatever else the result depends on.
-        """
-        key = prefix + digest_of([stage, code_digest(f"stages.{stage}"), arguments, salt])
-        output = f"{rule or stage}/{key}{_SUFFIXES.get(stage, '.h5')}"
-        if key not in self.specs:
-            given = arguments | (unkeyed or {})
-            inputs: list[str] = []
-            map_files(given, inputs.append)
-            self.specs[key] = Spec(stage, output, given, sorted(set(inputs)), *cost(stage, size))
-            self._freeze(key)
-            if output.endswith(".h5"):
-                discard_if_damaged(self.cache / output)
-        return {FILE: output}
+    def value(self, need: Any, row: Any) -> Any:
+        if isinstance(need, dict):
+            return {name: self.value(part, row) for name, part in need.items()}
+        return need.find(self, row) if hasattr(need, "find") and callable(need) else need
 
-    def path(self, file: File) -> Path:
-        return self.cache / file[FILE]
+    def output(self, name: str, row: Any, prefix: str = "") -> File:
+        """Plan a rule's job for one row of the table of runs, and all that it needs."""
+        if (name, row) not in self._outputs:
+            rule = self.rules[name]
+            arguments = self.value(rule.needs, row)
+            key = prefix + digest_of([rule.modules, code_of(*rule.modules), arguments])
+            self._outputs[name, row] = File(output := f"{name}/{key}{rule.suffix}", key)
+            if output not in self.planned:
+                self.freeze(output, rule.modules, arguments, row)
+                records.discard_if_damaged(self.cache / output)
+        return self._outputs[name, row]
 
-    def _freeze(self, key: str) -> None:
-        path, text = spec_path(self.cache, key), json.dumps(vars(self.specs[key])).encode()
-        if not path.exists() or path.read_bytes() != text:
+    def freeze(self, output: str, modules: tuple[str, ...], arguments: Any, row: Any) -> Path:
+        inputs, stage = [], modules[0].rpartition(".")[2]
+
+        def plain(item: Any) -> Any:
+            inputs.extend([item.path] if isinstance(item, File) else [])
+            return {FILE: item.path} if isinstance(item, File) else _fields(item)
+
+        spec = Spec(stage, output, arguments, code_of(*modules), *cost(stage, row))
+        path, text = self.job_file(Path(output).stem), json.dumps(vars(spec), default=plain)
+        if not path.exists() or path.read_text() != text:
             with atomic(path) as temporary:
-                temporary.write_bytes(text)
+                temporary.write_text(text)
+        self.planned[output] = spec, inputs
+        return path
 
+    def job_file(self, key: str) -> Path:
+        return self.cache / "jobs" / f"{key}.json"
 
-def discard_if_damaged(path: Path) -> None:
-    """HDF5 notes a file's length in its header, and so refuses to open one that was cut short."""
-    try:
-        records.open_hdf5(path).close()
-    except OSError as error:
-        if error.errno is None:  # the content is at fault, not the file system
-            remove(path)
+    def listed(self, record: Any, identity: Any) -> File:
+        """Freeze a list, as a file so old that its date reruns nothing."""
+        path = self.cache / (name := f"lists/{digest_of(record)}.h5")
+        records.discard_if_damaged(path)
+        if not path.exists():
+            records.save(path, record)
+        if path.stat().st_mtime > 1:
+            os.utime(path, (1, 1))
+        return File(name, digest_of(identity))
+
+    def behind(self, output: str, goes_on: Callable[[str], bool] = bool) -> set[str]:
+        """A file, and all that it is made from."""
+        found, waiting = set(), [output]
+        while waiting:
+            if (name := waiting.pop()) not in found and goes_on(name):
+                found.add(name)
+                waiting += self.planned[name][1] if name in self.planned else []
+        return found

@@ -30,7 +30,7 @@ def write_groups(path: Path, entries: Sequence[Entry]) -> None:
         for e in sorted(entries, key=lambda e: (e.group, e.subject, e.picture.name))
         if sizes[e.group] > 1
     )
-    write_csv(path, ["path", "label", "group", "subject"], rows)
+    write_csv(path, ["path", "label", "group", "subject"], rows, "if accents")
 
 
 def grouping_lines(entries: Sequence[Entry], delivered: Split) -> list[str]:

@@ -23,8 +23,10 @@ def write_page(folder: Path, template: str, **values: Any) -> None:
     (folder / "report.html").write_text(printable(page), encoding="utf-8")
 
 
-def heatmap_pictures(folder: Path) -> list[dict[str, Any]]:
-    """What the stage `heatmaps` drew."""
+def heatmap_pictures(folder: Path | None) -> list[dict[str, Any]]:
+    """What the stage `heatmaps` drew, if it ran."""
+    if not folder:
+        return []
     return [
         row | {"uri": data_uri((folder / row["file"]).read_bytes())}
         for row in json.loads((folder / "index.json").read_bytes())

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from patchforest.arrays import TINY, Floats
+from patchforest.core.arrays import TINY, Floats
 from patchforest.report.metrics import Tested
 
 _Z = 1.96

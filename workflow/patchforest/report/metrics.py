@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from sklearn.metrics import accuracy_score, confusion_matrix, recall_score, roc_auc_score
 
-from patchforest.arrays import Bools, Floats, Ints, one_hot, roc_area
+from patchforest.core.arrays import Bools, Floats, Ints, one_hot
 
 METRICS = ("top1", "threshold_recall", "threshold_balanced", "auc", "localisation_auc")
+EXTRAS = ("blob_auc", "calibration_error")  # on the page, but not in the tables
 CALIBRATION_BINS = 15
 
 
@@ -33,32 +36,33 @@ class Tested:
     @property
     def confusion(self) -> Ints:
         """(true class, predicted class)."""
-        n = self.probabilities.shape[1]
-        pairs = self.truth * n + self.probabilities.argmax(axis=1)
-        return np.bincount(pairs, minlength=n * n).reshape(n, n)
+        classes = np.arange(self.probabilities.shape[1])
+        return confusion_matrix(self.truth, self.probabilities.argmax(axis=1), labels=classes)
 
 
 def measure(tested: Tested) -> dict[str, float]:
-    """The `METRICS`, and `blob_auc` and `calibration_error`."""
-    members = one_hot(tested.truth, tested.probabilities.shape[1]) > 0
-    present = members.any(axis=0)
-    sizes, others = members.sum(axis=0)[present], (~members).sum(axis=0)[present]
-    recall = (tested.passed & members).sum(axis=0)[present] / sizes
-    specificity = 1 - (tested.passed & ~members).sum(axis=0)[present] / np.maximum(others, 1)
-    columns = zip(tested.probabilities.T[present], members.T[present], strict=True)
+    """The `METRICS` and the `EXTRAS`."""
+    present, members = np.unique(tested.truth), one_hot(tested.truth, tested.passed.shape[1]) > 0
+    recall, specificity = (
+        recall_score(truth, passed, labels=present, average="macro", zero_division=1)
+        for truth, passed in ((members, tested.passed), (~members, ~tested.passed))
+    )
+    own = members[:, present], tested.probabilities[:, present]
+    heat, blob = pd.DataFrame(tested.localisation).mean()
     values = {
-        "threshold_recall": recall.mean(),
-        "threshold_balanced": (recall + specificity).mean() / 2,
-        "auc": _mean(np.array([roc_area(p[member], p[~member]) for p, member in columns])),
-        "localisation_auc": _mean(tested.localisation[:, 0]),
-        "blob_auc": _mean(tested.localisation[:, 1]),
+        "threshold_recall": recall,
+        "threshold_balanced": (recall + specificity) / 2,
+        "auc": roc_auc_score(*own) if len(present) > 1 else np.nan,
+        "localisation_auc": heat,
+        "blob_auc": blob,
         "calibration_error": calibration_error(tested.probabilities, tested.truth),
     }
     return {"top1": top1(tested)} | {name: 100 * float(value) for name, value in values.items()}
 
 
 def top1(tested: Tested) -> float:
-    return 100 * float(tested.weights @ tested.right)
+    predicted = tested.probabilities.argmax(axis=1)
+    return 100 * float(accuracy_score(tested.truth, predicted, sample_weight=tested.weights))
 
 
 def calibration_error(probabilities: Floats, truth: Ints) -> float:
@@ -66,8 +70,3 @@ def calibration_error(probabilities: Floats, truth: Ints) -> float:
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
     bins = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(truth))
-
-
-def _mean(values: Floats) -> float:
-    known = values[~np.isnan(values)]
-    return float(known.mean()) if len(known) else np.nan

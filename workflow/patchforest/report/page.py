@@ -8,11 +8,10 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from patchforest.data.datasets import Dataset
-from patchforest.data.images import original_size
+from patchforest.core.errors import InputError
+from patchforest.data.builtin.datasets import DATASETS
 from patchforest.data.manifest import Picture
-from patchforest.data.reading import Reading
-from patchforest.errors import InputError
+from patchforest.data.pictures.images import original_size
 from patchforest.report.delivery import Delivery
 from patchforest.report.grouping import grouping_lines, near_copies, write_groups
 from patchforest.report.html import heatmap_pictures, write_page
@@ -20,6 +19,7 @@ from patchforest.report.metrics import METRICS
 from patchforest.report.pictures import embedded
 from patchforest.report.protocol import cautions, estimate, protocol
 from patchforest.report.scores import Figure, Scores, over_seeds
+from patchforest.settings.describing import Reading
 
 CONTROLS = {
     "labeled_alone": "control: labelled images alone",
@@ -30,52 +30,47 @@ _MOST_CLASSES = 120  # in a confusion matrix
 
 
 def write_run_page(
-    folder: Path,
-    title: str,
-    dataset: Dataset | None,
-    runs: Sequence[Scores],
-    delivery: Delivery,
-    notes: Sequence[str],
+    folder: Path, runs: Sequence[Scores], delivery: Delivery, notes: Sequence[str]
 ) -> None:
-    scores, settings = runs[0], runs[0].settings
+    scores, settings, about = runs[0], runs[0].settings, runs[0].run.about
+    dataset = DATASETS[about.dataset] if about.built_in else None
     confusion = scores.delivered[0].confusion if scores.headline else None
-    reading = Reading.of(settings)
+    reading, size = settings.description.reading, settings.description.own
     classes = _classes(scores, delivery, confusion)
-    held_out = {v.picture.name: v.predicted for v in delivery.verdicts if v.split == "test"}
-    wrong = (v for v in delivery.verdicts if v.split == "test" and v.predicted != v.label)
+    held_out = {v.picture.name: v.predicted for v in delivery.rows if v.split == "test"}
+    wrong = (v for v in delivery.rows if v.split == "test" and v.predicted != v.label)
     seen = [scores.entries[i].picture for i in delivery.split.train[:3]]
-    heatmaps = scores.run["details"].get("heatmaps")
     write_groups(folder / "groups.csv", scores.entries)
     write_page(
         folder,
         "run.html",
-        title=title,
+        title=dataset.title if dataset else about.dataset,
         dataset=dataset,
         settings=settings,
         counts=_counts(scores, delivery),
         headline=scores.headline,
         extra={name: scores.figure(name) for name in ("calibration_error", "blob_auc")},
         protocol=protocol(scores, delivery.split) if scores.headline else [],
-        calibrated=bool(heatmaps) and settings["readout"],
+        calibrated=settings.is_loop and settings.loop.readout,
         notes=[*notes, *(cautions(scores) + _notes(classes) if scores.headline else [])],
-        reading=reading,
+        reading=_in_words(reading),
         grouping=grouping_lines(scores.entries, delivery.split),
         near_copies=near_copies(scores.entries),
         n_pictures=len(scores.entries),
         n_groups=len({entry.group for entry in scores.entries}),
         metrics=[name for name in METRICS if str(scores.figure(name))],
-        methods=[(run.settings["method"], run is scores, _with_interval(run)) for run in runs],
+        methods=[(run.settings.method, run is scores, _with_interval(run)) for run in runs],
         iterations=_iterations(scores),
         classes=classes,
         confusion=None if confusion is None or len(classes) > _MOST_CLASSES else confusion.tolist(),
-        mistakes=sorted(wrong, key=lambda verdict: -verdict.confidence),
-        heatmaps=heatmaps and heatmap_pictures(heatmaps),
+        mistakes=sorted(wrong, key=lambda row: -row.confidence),
+        heatmaps=heatmap_pictures(scores.run.heatmaps),
         held_out=held_out,
         doubtful=delivery.doubtful,
         n_suggested=len(delivery.label_next),
         n_unlabeled=int((delivery.split.labels < 0).sum()),
-        seen=[embedded(reading, p, settings["max_edge"], settings["min_edge"] ** 2) for p in seen],
-        shrunk=_shrinkage([entry.picture for entry in scores.entries[:15]], settings["max_edge"]),
+        seen=[embedded(reading, p, size.max_edge, size.min_edge**2) for p in seen],
+        shrunk=_shrinkage([entry.picture for entry in scores.entries[:15]], size.max_edge),
         skipped=delivery.skipped,
         embedded=partial(embedded, reading),
         short=lambda name: "/".join(Path(name).parts[-2:]),
@@ -85,14 +80,14 @@ def write_run_page(
 def last_lines(runs: Sequence[Scores], delivery: Delivery) -> str:
     scores, lines = runs[0], ["No score: no picture was held out."]
     if scores.headline:
-        lines = [f"{run.settings['method']}: {run.headline}" for run in runs]
+        lines = [f"{run.settings.method}: {run.headline}" for run in runs]
         lines += [estimate(scores, delivery.split), *cautions(scores)]
     lines += grouping_lines(scores.entries, delivery.split)
     return "\n".join([*lines, _counts(scores, delivery), ""])
 
 
 def _counts(scores: Scores, delivery: Delivery) -> str:
-    labels, splits = delivery.split.labels, Counter(v.split for v in delivery.verdicts)
+    labels, splits = delivery.split.labels, Counter(v.split for v in delivery.rows)
     whose = " by the first seed" * (len(scores.tested) > 1)
     return (
         f"{len(delivery.split.classes)} classes; trained on {(labels >= 0).sum():,} labelled and "
@@ -113,12 +108,10 @@ def _iterations(scores: Scores) -> list[tuple[str, bool, dict[str, Figure]]]:
     delivered = next(iter(scores.final.values()), None)
     rows = [
         (f"iteration {i}" + " (delivered)" * (i == delivered), i == delivered, _figures(scores, i))
-        for i in sorted({row["iteration"] for row in scores.rows})
+        for i in sorted(set(scores.table.iteration))
     ]
-    for name in scores.run["controls"]:
-        control = scores.control_rows(name)
-        figures = {metric: over_seeds(row[metric] for row in control) for metric in METRICS}
-        rows.append((CONTROLS[name], False, figures))
+    for name, control in scores.controls.groupby("control"):
+        rows.append((CONTROLS[name], False, {m: over_seeds(control[m]) for m in METRICS}))
     return rows
 
 
@@ -151,6 +144,19 @@ def _notes(classes: Sequence[Mapping[str, Any]]) -> list[str]:
     if untaught := [row["name"] for row in classes if not row["trained"]]:
         notes.append(f"No training label for {', '.join(untaught)}, which is so never predicted.")
     return notes
+
+
+def _in_words(reading: Reading) -> str:
+    picked = ", ".join(map(str, reading.channels))
+    text = f"Channels: {picked}. " if picked else "All channels are used. "
+    if reading.bands:
+        text += f"Each of the {reading.bands} is described by itself, and shown in its own hue. "
+    if not reading.levels:
+        return text + "Levels: 8-bit values as stored; any deeper picture on its own scale."
+    pairs = zip(reading.levels[::2], reading.levels[1::2], strict=True)
+    ranges = "; ".join(f"{black:g} to {white:g}" for black, white in pairs)
+    origin = f"found for the {reading.pixel_type} pictures" if reading.pixel_type else "as given"
+    return f"{text}Levels, from black to white, {origin}: {ranges}."
 
 
 def _shrinkage(pictures: Sequence[Picture], max_edge: int) -> int | None:

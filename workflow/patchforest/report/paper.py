@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from patchforest.data.datasets import DATASETS
+from patchforest.data.builtin.datasets import DATASETS
 from patchforest.report.charts import Chart, draw
 from patchforest.report.html import heatmap_pictures, write_page
 from patchforest.report.metrics import METRICS
@@ -78,7 +78,7 @@ def _accuracy_rows(runs: Runs, dataset: str, counts: tuple[int, ...]) -> list[di
 
 
 def _stages(scores: Scores, metric: str) -> dict[str, Figure]:
-    first = min(1, scores.settings["iterations"])
+    first = min(1, scores.settings.loop.iterations)
     figures = [scores.figure(metric, i) for i in (0, first, None)] + [scores.best(metric)]
     return dict(zip(STAGES, figures, strict=True))
 
@@ -109,9 +109,7 @@ def _figure4(folder: Path, runs: Runs, method: str, metric: str) -> str:
 def _heatmaps(runs: Runs, dataset: str, labeled: int, classes: list[str]) -> dict[str, Any]:
     figure = {}
     for method in ("paper", "enhanced"):
-        pictures = heatmap_pictures(
-            runs[dataset, labeled, method, "sift"].run["details"]["heatmaps"]
-        )
+        pictures = heatmap_pictures(runs[dataset, labeled, method, "sift"].run.heatmaps)
         first = {picture["class"]: picture for picture in reversed(pictures)}
         figure[method] = [first[name] for name in classes if name in first]
     return figure

@@ -6,12 +6,12 @@ import io
 import numpy as np
 from PIL import Image
 
-from patchforest.arrays import Bytes, Floats
-from patchforest.data.bands import composite
-from patchforest.data.images import read_image
+from patchforest.core.arrays import Bytes, Floats
+from patchforest.core.errors import InputError
 from patchforest.data.manifest import Picture
-from patchforest.data.reading import Reading
-from patchforest.errors import InputError
+from patchforest.data.pictures.bands import composite
+from patchforest.data.pictures.images import read_image
+from patchforest.settings.describing import Reading
 
 # From no evidence to the most: dark blue, purple, orange, pale yellow. Brightness rises throughout.
 _RAMP = np.array([[10, 8, 50], [130, 35, 130], [240, 120, 40], [255, 250, 170]])

@@ -7,14 +7,9 @@ from patchforest.report.scores import Scores
 _FEW_LABELS = 20  # a class: under this, losing a fifth of them costs points
 
 
-def is_cross_validated(scores: Scores) -> bool:
-    """Whether the models that were tested are not the one that is delivered."""
-    return bool(scores.run["trials"][0]["split"] != scores.run["details"]["split"])
-
-
 def estimate(scores: Scores, delivered: Split) -> str:
     """One sentence, for the terminal and the page."""
-    if not is_cross_validated(scores):
+    if not scores.run.about.folded:
         if len(scores.tested) > 1:
             return (
                 "It estimates how the seeds' models do, on average, on new pictures like the test "
@@ -35,9 +30,9 @@ def estimate(scores: Scores, delivered: Split) -> str:
 def protocol(scores: Scores, delivered: Split) -> list[str]:
     """Sentences for the page."""
     assert scores.headline
-    if not is_cross_validated(scores):
+    if not scores.run.about.folded:
         return ["No model saw its test pictures.", estimate(scores, delivered)]
-    folds = len(scores.run["trials"]) // len(scores.final)
+    folds = len(scores.run.trials) // len(scores.final)
     labeled = sum(bool(entry.label) for entry in scores.entries)
     held = "one was held out" if folds == 1 else f"{folds} were held out in turn"
     sentences = [
@@ -58,9 +53,9 @@ def cautions(scores: Scores) -> list[str]:
     if scores.headline.low <= scores.headline.chance:
         found.append("This test cannot show that the model does better than guessing.")
     tested = [scores.entries[i] for i in scores.delivered[0].entries]
-    if is_cross_validated(scores) and any(e.picture.given and not e.picture.label for e in tested):
+    if scores.run.about.folded and any(e.picture.given and not e.picture.label for e in tested):
         found.append(
-            "Labels that were added through `labels` are tested too. If they were chosen for being "
+            "Labels that you added are tested too. If they were chosen for being "
             "hard, as those of label_next.csv are, the score reads low."
         )
     return found

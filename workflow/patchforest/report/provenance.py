@@ -1,11 +1,9 @@
 """`settings.yaml`: what was asked for, and what ran it."""
 
 import platform
-from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -15,12 +13,11 @@ _PACKAGES = (
 )
 
 
-def write_settings(folder: Path, settings: Mapping[str, Any]) -> None:
+def write_settings(folder: Path, config: str) -> None:
+    """`config` is YAML."""
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
-    with (folder / "settings.yaml").open("w", encoding="utf-8") as file:
-        yaml.safe_dump(
-            {**settings, "versions": versions}, file, allow_unicode=True, sort_keys=False
-        )
+    text = config + yaml.safe_dump({"versions": versions}, sort_keys=False)
+    (folder / "settings.yaml").write_text(text, encoding="utf-8")

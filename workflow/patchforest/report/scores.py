@@ -1,20 +1,22 @@
 """One run's scores, gathered from its evaluations: by seed and iteration, with folds pooled."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from patchforest import records
-from patchforest.arrays import UNLABELED, Floats
+from patchforest.core import records
+from patchforest.core.arrays import UNLABELED, Floats
 from patchforest.data.split import Entry, Split
-from patchforest.data.tables import write_csv
-from patchforest.outcomes import Evaluation, Survey
+from patchforest.data.tables import write_frame
 from patchforest.report.headline import Headline
-from patchforest.report.metrics import METRICS, Tested, measure
+from patchforest.report.metrics import EXTRAS, METRICS, Tested, measure
+from patchforest.report.outcomes import Evaluation, Survey
+from patchforest.settings.stages import About, Settings
 
 COLUMNS = (
     *("dataset", "method", "descriptor", "labeled", "seed", "iteration", "final", *METRICS),
@@ -37,14 +39,42 @@ class Figure:
 
 
 def over_seeds(values: Iterable[float]) -> Figure:
-    array = np.array(list(values))
-    spread = float(array.std(ddof=1)) if len(array) > 1 else None
-    return Figure(float(array.mean()) if len(array) else np.nan, spread)
+    series = pd.Series(values, dtype=float)
+    return Figure(float(series.mean()), float(series.std()) if len(series) > 1 else None)
+
+
+@dataclass(frozen=True)
+class TrialFiles:
+    """One split's results: a baseline's, or each iteration's."""
+
+    seed: int
+    split: Split
+    baseline: Path | None
+    evaluations: list[Evaluation]
+
+
+@dataclass(frozen=True)
+class ControlFiles:
+    about: About
+    trials: list[TrialFiles]
 
 
 @dataclass(frozen=True)
 class _Delivered:
     iteration: int
+
+
+@dataclass(frozen=True)
+class RunFiles:
+    """One method on one collection of pictures."""
+
+    about: About
+    settings: Settings
+    survey: Path
+    trials: list[TrialFiles]
+    models: list[_Delivered | None]  # for each trial, the one that says which iteration counts
+    controls: list[ControlFiles]
+    heatmaps: Path | None
 
 
 @cache
@@ -54,9 +84,9 @@ def _survey(path: Path) -> tuple[list[Entry], list[Any]]:
 
 
 class Scores:
-    def __init__(self, run: Mapping[str, Any]) -> None:
-        self.run, self.settings = run, run["settings"]
-        self.entries, self.skipped = _survey(run["survey"])
+    def __init__(self, run: RunFiles) -> None:
+        self.run, self.settings = run, run.settings
+        self.entries, self.skipped = _survey(run.survey)
         self.classes = sorted({entry.label for entry in self.entries if entry.label})
         self._number = {name: i for i, name in enumerate(self.classes)}
         self._groups = np.unique([entry.group for entry in self.entries], return_inverse=True)[1]
@@ -70,15 +100,13 @@ class Scores:
     @cached_property
     def tested(self) -> dict[int, list[Tested]]:
         """By seed, each iteration's results."""
-        return self._pool(self.run["trials"])
+        return self._pool(self.run.trials)
 
     @cached_property
     def final(self) -> dict[int, int]:
         """By seed, the iteration that is delivered."""
-        return {
-            t["seed"]: records.load(t["model"], _Delivered).iteration if "model" in t else 0
-            for t in self.run["trials"]
-        }
+        pairs = zip(self.run.trials, self.run.models, strict=True)
+        return {trial.seed: model.iteration if model else 0 for trial, model in pairs}
 
     @property
     def delivered(self) -> list[Tested]:
@@ -92,57 +120,61 @@ class Scores:
     @property
     def labels_per_model(self) -> float:
         """The mean over the models that were tested."""
-        splits = (records.load(trial["split"], Split) for trial in self.run["trials"])
+        splits = (trial.split for trial in self.run.trials)
         return float(np.mean([(s.labels != UNLABELED).sum() for s in splits if len(s.test)]))
 
     @cached_property
-    def rows(self) -> list[dict[str, Any]]:
-        return self._rows(self.tested, self.final)
+    def table(self) -> pd.DataFrame:
+        """A row for each seed and iteration."""
+        return self._table(self.tested, self.final)
 
-    def control_rows(self, name: str) -> list[dict[str, Any]]:
-        """A control's last iteration."""
-        rows = self._rows(self._pool(self.run["controls"][name]), dict.fromkeys(self.final, 0))
-        return [row | {"iteration": self.settings["iterations"]} for row in rows]
+    @cached_property
+    def controls(self) -> pd.DataFrame:
+        """A row for each control and seed, at the last iteration."""
+        first, last = dict.fromkeys(self.final, 0), self.settings.loop.iterations
+        tables = [
+            self._table(self._pool(c.trials), first).assign(control=c.about.control, iteration=last)
+            for c in self.run.controls
+        ]
+        return pd.concat(tables) if tables else self._table({}, {}).assign(control="")
 
     def figure(self, metric: str, iteration: int | None = None) -> Figure:
         """At one iteration or, by default, at each seed's delivered one."""
-        chosen = (
-            r
-            for r in self.rows
-            if (r["final"] if iteration is None else r["iteration"] == iteration)
+        table = self.table
+        return over_seeds(
+            table[metric][table.final if iteration is None else table.iteration == iteration]
         )
-        return over_seeds(row[metric] for row in chosen)
 
     def best(self, metric: str) -> Figure:
         """At each seed's best iteration, chosen on the test images."""
-        return over_seeds(max(r[metric] for r in self.rows if r["seed"] == s) for s in self.tested)
+        return over_seeds(self.table.groupby("seed")[metric].max())
 
-    def _rows(self, tested: dict[int, list[Tested]], final: dict[int, int]) -> list[dict[str, Any]]:
-        common = {key: self.run[key] for key in ("dataset", "labeled")}
-        common |= {key: self.settings[key] for key in ("method", "descriptor")}
+    def _table(self, tested: dict[int, list[Tested]], final: dict[int, int]) -> pd.DataFrame:
         if not tested:
-            return []
+            return pd.DataFrame(columns=[*COLUMNS, *EXTRAS]).astype({"final": bool})
         overall = Headline.of([results[final[seed]] for seed, results in tested.items()])
-        return [
-            common
-            | {"seed": seed, "iteration": i, "final": i == final[seed]}
+        return pd.DataFrame(
+            {"seed": seed, "iteration": i, "final": i == final[seed]}
             | measure(result)
             | _headline_cells(Headline.of([result]), overall, i == final[seed])
             for seed, results in tested.items()
             for i, result in enumerate(results)
-        ]
+        ).assign(
+            dataset=self.run.about.dataset,
+            method=self.settings.method,
+            descriptor=self.settings.description.name,
+            labeled=self.run.about.labeled or "all",
+        )
 
-    def _pool(self, trials: Sequence[Mapping[str, Any]]) -> dict[int, list[Tested]]:
+    def _pool(self, trials: Sequence[TrialFiles]) -> dict[int, list[Tested]]:
         by_seed: dict[int, list[list[Tested]]] = {}
         for trial in trials:
-            split = records.load(trial["split"], Split)
-            if "baseline" in trial:
-                evaluations = [records.load(trial["baseline"], Evaluation, "evaluation")]
-            else:
-                evaluations = [records.load(path, Evaluation) for path in trial["evaluations"]]
+            split, evaluations = trial.split, trial.evaluations
+            if trial.baseline:
+                evaluations = [records.load(trial.baseline, Evaluation, "evaluation")]
             if len(split.test):
                 results = [self._tested(split, evaluation) for evaluation in evaluations]
-                by_seed.setdefault(trial["seed"], []).append(results)
+                by_seed.setdefault(trial.seed, []).append(results)
         return {
             seed: [joined(iteration) for iteration in zip(*folds, strict=True)]
             for seed, folds in by_seed.items()
@@ -175,10 +207,8 @@ def joined(folds: Sequence[Tested]) -> Tested:
     return Tested(*map(np.concatenate, zip(*(vars(fold).values() for fold in folds), strict=True)))
 
 
-def write_rows(
-    path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str] = COLUMNS
-) -> None:
-    def cell(value: Any) -> Any:
-        return round(value, 2) if isinstance(value, float) else value
-
-    write_csv(path, columns, ([cell(row[name]) for name in columns] for row in rows))
+def write_metrics(path: Path, tables: Sequence[pd.DataFrame]) -> None:
+    table = pd.concat([table for table in tables if len(table)] or tables)
+    columns = [name for name in ("control", *COLUMNS) if name in table]
+    counts = dict.fromkeys(("overall_tested", "overall_groups"), "Int64")
+    write_frame(path, table[columns].astype(counts).round(2))

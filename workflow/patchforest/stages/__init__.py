@@ -1,4 +1,5 @@
-"""One function a rule: read files, call the library, write a file.
+"""One small function a rule: the `run` of the module that has the rule's name.
 
-Each module has a `run(out, ...)`, whose other arguments come from the job that `plan` made.
+Its parameters are the rule's inputs and params, by name. A file arrives loaded as the record that
+its annotation names. What it returns is the rule's output, unless it writes that itself, to `out`.
 """

@@ -1,35 +1,26 @@
 """Fit a baseline, and classify with it. It keeps no model."""
 
-from pathlib import Path
-from typing import Any
-
-from patchforest import records
-from patchforest.arrays import UNLABELED
 from patchforest.baselines import fit_baseline
-from patchforest.classify.calibrate import equal_error_thresholds
+from patchforest.core.arrays import UNLABELED
+from patchforest.data.manifest import Catalog
 from patchforest.data.split import Split
 from patchforest.features.store import Store
-from patchforest.outcomes import BaselineResult, Evaluation, Judgement, Prediction
+from patchforest.method.classify.calibrate import equal_error_thresholds
+from patchforest.report.outcomes import BaselineResult, Evaluation, Prediction, Review
+from patchforest.settings.stages import BaselineSettings
 
 
 def run(
-    out: Path,
-    split: Path,
-    digests: list[str],
-    settings: dict[str, Any],
-    seed: int,
-    shards: list[Path],
-) -> None:
-    """`digests` are further images to classify."""
-    store, sides = Store(shards), records.load(split, Split)
-    new = [digest for digest in digests if digest not in store.reasons]
-    images = store.images(sides.train_digests)
-    fitted = fit_baseline(images, sides.labels, sides.groups, settings, seed)
-    labeled = sides.labels != UNLABELED
-    thresholds = equal_error_thresholds(fitted.training[labeled], sides.labels[labeled])
-    result = BaselineResult(
-        Evaluation(fitted.classify(store.images(sides.test_digests)), thresholds, None),
-        Judgement(fitted.training, fitted.training, -fitted.training.max(axis=1)),
-        Prediction(new, fitted.classify(store.images(new)), store.reasons),
+    split: Split, store: Store, new: Catalog, settings: BaselineSettings, seed: int
+) -> BaselineResult:
+    """`new` are further images to classify."""
+    usable = [digest for digest in dict.fromkeys(new.digests) if digest not in store.reasons]
+    images = store.images(split.train_digests)
+    fitted = fit_baseline(images, split.labels, split.groups, settings, seed)
+    labeled = split.labels != UNLABELED
+    thresholds = equal_error_thresholds(fitted.training[labeled], split.labels[labeled])
+    return BaselineResult(
+        Evaluation(fitted.classify(store.images(split.test_digests)), thresholds, None),
+        Review(fitted.training, fitted.training, -fitted.training.max(axis=1)),
+        Prediction(usable, fitted.classify(store.images(usable)), store.reasons),
     )
-    records.save(out, result)

@@ -1,22 +1,18 @@
 """Describe some images into a shard."""
 
 from pathlib import Path
-from typing import Any
 
-from patchforest.data.manifest import Picture
-from patchforest.errors import InputError
+from patchforest.core.errors import InputError
+from patchforest.core.files import atomic, file_digest
+from patchforest.data.manifest import Catalog
 from patchforest.features.extract import Extractor
 from patchforest.features.shard import write_shard
-from patchforest.files import atomic, file_digest
+from patchforest.settings.describing import Description
 
 
-def run(
-    out: Path, digests: list[str], settings: dict[str, Any], weights: Path | None, rows: list[Any]
-) -> None:
-    pictures = [Picture.from_row(row) for row in rows]
-    extractor = Extractor(settings | {"weights_folder": weights})
+def run(out: Path, pictures: Catalog, settings: Description, weights: Path | None = None) -> None:
     with atomic(out) as temporary:
-        write_shard(temporary, extractor, pictures, digests)
-        for picture, digest in zip(pictures, digests, strict=True):
+        write_shard(temporary, Extractor(settings, weights), pictures.pictures, pictures.digests)
+        for picture, digest in pictures.by_picture.items():
             if file_digest(picture.path) + picture.part != digest:
                 raise InputError(f"{picture.path} changed during the run. Run again.")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from patchforest.data.datasets import fetch
+from patchforest.data.builtin.datasets import fetch
 
 
 def run(out: Path, dataset: str, data_dir: str, source: str | None) -> None:

@@ -1,14 +1,12 @@
 """Count the training images' codewords."""
 
-from pathlib import Path
+from patchforest.data.split import Split
+from patchforest.features.store import Store
+from patchforest.method.forest.codebook import encode
+from patchforest.method.forest.sample import Sample
+from patchforest.method.forest.trees import Forest
+from patchforest.method.topics.classes import Encoding
 
-from patchforest import records
-from patchforest.forest.codebook import encode
-from patchforest.forest.sample import Sample
-from patchforest.forest.trees import Forest
-from patchforest.stages.files import training
 
-
-def run(out: Path, split: Path, sample: Path, forest: Path, shards: list[Path]) -> None:
-    _, images = training(split, shards)
-    records.save(out, encode(records.load(forest, Forest), images, records.load(sample, Sample)))
+def run(split: Split, store: Store, sample: Sample, forest: Forest) -> Encoding:
+    return encode(forest, store.images(split.train_digests), sample)

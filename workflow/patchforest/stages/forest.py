@@ -1,25 +1,21 @@
 """Grow one iteration's forest."""
 
-from pathlib import Path
-from typing import Any
-
-from patchforest import records
 from patchforest.data.split import Split
-from patchforest.forest.codebook import grow_codebook
-from patchforest.forest.sample import Sample
-from patchforest.stages.files import maybe
-from patchforest.topics.classes import SoftLabels
+from patchforest.method.forest.codebook import grow_codebook
+from patchforest.method.forest.sample import Sample
+from patchforest.method.forest.trees import Forest
+from patchforest.method.topics.classes import SoftLabels
+from patchforest.settings.stages import ForestSettings
 
 
 def run(
-    out: Path,
-    split: Path,
-    sample: Path,
-    soft_labels: Path | None,
-    settings: dict[str, Any],
+    split: Split,
+    sample: Sample,
+    soft_labels: SoftLabels | None,
+    settings: ForestSettings,
+    patch_feedback: bool | None,
     seed: int,
-    iteration: int,
-) -> None:
-    patches, labels = records.load(sample, Sample), records.load(split, Split).labels
-    soft = maybe(soft_labels, SoftLabels)
-    records.save(out, grow_codebook(patches, labels, soft, settings, seed, iteration))
+    number: int,
+) -> Forest:
+    taught = soft_labels if patch_feedback else None
+    return grow_codebook(sample, split.labels, taught, settings, seed, number)

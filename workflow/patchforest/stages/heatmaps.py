@@ -4,29 +4,25 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from patchforest import records
-from patchforest.arrays import UNLABELED
-from patchforest.data.reading import Reading
+from patchforest.core.arrays import UNLABELED
+from patchforest.core.files import atomic
 from patchforest.data.split import Entry, Split
 from patchforest.data.tables import write_csv
 from patchforest.features.store import Store
-from patchforest.files import atomic
-from patchforest.model import load_model
-from patchforest.outcomes import Survey
+from patchforest.method.model import Model
+from patchforest.method.topics.heatmap import heatmap
+from patchforest.report.outcomes import Survey
 from patchforest.report.pictures import overlay, viewed
-from patchforest.topics.heatmap import heatmap
 
 COLUMNS = ("file", "path", "class", "predicted", "split")
 COUNT = 24
 EDGE = 320  # px
 
 
-def run(out: Path, survey: Path, split: Path, model: Path, shards: list[Path]) -> None:
-    store, delivered = Store(shards), load_model(model)
-    entries = records.load(survey, Survey).entries
-    sides = records.load(split, Split)
-    roles = dict.fromkeys(sides.test, "test")  # images that the model has not seen come first
-    for i, label in zip(sides.train, sides.labels, strict=True):
+def run(out: Path, survey: Survey, split: Split, store: Store, model: Model) -> None:
+    entries = survey.entries
+    roles = dict.fromkeys(split.test, "test")  # images that the model has not seen come first
+    for i, label in zip(split.train, split.labels, strict=True):
         roles[i] = "unlabeled" if label == UNLABELED else "labeled"
     turns: Counter[str | None] = Counter()
     ranked: list[tuple[int, int, Entry, str]] = []
@@ -38,12 +34,10 @@ def run(out: Path, survey: Path, split: Path, model: Path, shards: list[Path]) -
         folder.mkdir()
         for number, (_, _, entry, role) in enumerate(sorted(ranked)[:COUNT]):
             patches = store.patches(entry.digest)
-            predicted = delivered.classes[delivered.probabilities(patches).argmax()]
-            shown = entry.label if entry.label in delivered.classes else predicted
-            heat = heatmap(
-                delivered.forest, delivered.topics, patches, delivered.classes.index(shown)
-            )
-            pixels = viewed(entry.picture, Reading.of(delivered.settings), EDGE, 160**2)
+            predicted = model.classes[model.probabilities(patches).argmax()]
+            shown = entry.label if entry.label in model.classes else predicted
+            heat = heatmap(model.forest, model.topics, patches, model.classes.index(shown))
+            pixels = viewed(entry.picture, model.settings.reading, EDGE, 160**2)
             file = f"{number:02}.jpg"
             overlay(pixels, heat).save(folder / file, quality=85)
             # A class that was fitted to the picture's own label is no prediction.

@@ -1,27 +1,20 @@
 """Fit one iteration's topics."""
 
-from pathlib import Path
-from typing import Any
-
-from patchforest import records
-from patchforest.classify.verdicts import Verdicts
 from patchforest.data.split import Split
-from patchforest.stages.files import maybe
-from patchforest.topics.classes import Encoding, FittedTopics, SoftLabels
-from patchforest.topics.fit import fit_topics
+from patchforest.method.classify.readout import FittedReadout
+from patchforest.method.topics.classes import Encoding, FittedTopics, SoftLabels
+from patchforest.method.topics.fit import fit_topics
+from patchforest.settings.stages import TopicSettings
 
 
 def run(
-    out: Path,
-    split: Path,
-    encoding: Path,
-    readout: Path | None,
-    previous: Path | None,
-    soft_labels: Path | None,
-    settings: dict[str, Any],
+    split: Split,
+    encoding: Encoding,
+    readout: FittedReadout | None,
+    topics: FittedTopics | None,
+    soft_labels: SoftLabels | None,
+    settings: TopicSettings,
     seed: int,
-) -> None:
-    words, labels = records.load(encoding, Encoding), records.load(split, Split).labels
-    verdicts = records.load(readout, Verdicts, "verdicts") if readout else None
-    before = maybe(previous, FittedTopics), maybe(soft_labels, SoftLabels)
-    records.save(out, fit_topics(words, labels, verdicts, *before, settings, seed))
+) -> FittedTopics:
+    opinions = readout.opinions if readout else None
+    return fit_topics(encoding, split.labels, opinions, topics, soft_labels, settings, seed)

@@ -1,15 +1,11 @@
 """Classify further images with the delivered model."""
 
-from pathlib import Path
-
-from patchforest import records
+from patchforest.data.manifest import Catalog
 from patchforest.features.store import Store
-from patchforest.model import load_model
-from patchforest.outcomes import Prediction
+from patchforest.method.model import Model
+from patchforest.report.outcomes import Prediction
 
 
-def run(out: Path, model: Path, digests: list[str], shards: list[Path]) -> None:
-    store = Store(shards)
-    usable = [digest for digest in digests if digest not in store.reasons]
-    probabilities = load_model(model).classify(store.images(usable))
-    records.save(out, Prediction(usable, probabilities, store.reasons))
+def run(model: Model, store: Store, new: Catalog) -> Prediction:
+    usable = [digest for digest in dict.fromkeys(new.digests) if digest not in store.reasons]
+    return Prediction(usable, model.classify(store.images(usable)), store.reasons)

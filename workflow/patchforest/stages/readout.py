@@ -1,30 +1,27 @@
 """Fit one iteration's read-out."""
 
 from pathlib import Path
-from typing import Any
 
-from patchforest import records
-from patchforest.classify.readout import FittedReadout, fit_readout
-from patchforest.forest.sample import Sample
-from patchforest.forest.trees import Forest
-from patchforest.stages.files import maybe, training
-from patchforest.topics.classes import SoftLabels
+from patchforest.data.split import Split
+from patchforest.features.store import Store
+from patchforest.method.classify.readout import FittedReadout, fit_readout
+from patchforest.method.forest.sample import Sample
+from patchforest.method.forest.trees import Forest
+from patchforest.method.topics.classes import SoftLabels
+from patchforest.settings.stages import ReadoutSettings
 
 
 def run(
-    out: Path,
-    split: Path,
-    sample: Path,
-    forest: Path,
-    previous: Path | None,
-    soft_labels: Path | None,
-    settings: dict[str, Any],
-    shards: list[Path],
-) -> None:
-    train, images = training(split, shards)
-    codebook = records.load(forest, Forest), records.load(sample, Sample)
-    before = maybe(previous, FittedReadout), maybe(soft_labels, SoftLabels)
-    fitted = fit_readout(
-        *codebook, images, train.labels, train.groups, *before, settings, out.parent
-    )
-    records.save(out, fitted)
+    split: Split,
+    store: Store,
+    sample: Sample,
+    forest: Forest,
+    readout: FittedReadout | None,
+    soft_labels: SoftLabels | None,
+    settings: ReadoutSettings,
+    patch_feedback: bool | None,
+    scratch: Path,
+) -> FittedReadout:
+    training = store.images(split.train_digests), split.labels, split.groups
+    taught = soft_labels if patch_feedback else None
+    return fit_readout(forest, sample, *training, readout, taught, settings, scratch)

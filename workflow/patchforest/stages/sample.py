@@ -1,13 +1,12 @@
 """Draw the patches that forests are grown on."""
 
-from pathlib import Path
-from typing import Any
+from patchforest.data.split import Split
+from patchforest.features.store import Store
+from patchforest.method.classify.strays import screened_sample
+from patchforest.method.forest.sample import Sample
+from patchforest.settings.stages import SampleSettings
 
-from patchforest import records
-from patchforest.classify.strays import screened_sample
-from patchforest.stages.files import training
 
-
-def run(out: Path, split: Path, settings: dict[str, Any], seed: int, shards: list[Path]) -> None:
-    train, images = training(split, shards)
-    records.save(out, screened_sample(images, train.labels, train.groups, settings, seed))
+def run(split: Split, store: Store, settings: SampleSettings, seed: int) -> Sample:
+    images = store.images(split.train_digests)
+    return screened_sample(images, split.labels, split.groups, settings, seed)

@@ -1,44 +1,23 @@
 """Choose the training and test images, and hide labels."""
 
-from pathlib import Path
-
-from patchforest import records
-from patchforest.data.split import (
-    draw_training_set,
-    follow_given_split,
-    hold_out_fold,
-    make_split,
-    visible_labels,
-)
-from patchforest.outcomes import Survey
+from patchforest.data import split
+from patchforest.report.outcomes import Survey
+from patchforest.settings.stages import SplitSettings
 
 
-def run(
-    out: Path,
-    survey: Path,
-    seed: int,
-    by: str,
-    number: int | None,
-    labeled_per_class: int | None,
-    labeled_alone: bool,
-) -> None:
-    """`by` is "class" (`number` training images in each), "fold" (that fold) or "given"."""
-    entries = records.load(survey, Survey).entries
-    if by == "class":
-        roles = draw_training_set(entries, seed, number)
-    elif by == "fold" and number is not None:
-        roles = hold_out_fold(entries, seed, number)
+def run(survey: Survey, settings: SplitSettings) -> split.Split:
+    entries, seed, number = survey.entries, settings.seed, settings.number
+    if settings.by == "class":
+        roles = split.draw_training_set(entries, seed, number)
+    elif settings.by == "fold":
+        roles = split.hold_out_fold(entries, seed, number or 0)
     else:
-        roles = follow_given_split(entries)
-        if number:
-            side = [i for i, role in enumerate(roles) if role == "train"]
-            drawn = draw_training_set([entries[i] for i in side], seed, number)
-            for i, role in zip(side, drawn, strict=True):
-                roles[i] = "train" if role == "train" else "unused"
+        roles = split.follow_given_split(entries)
     train = [i for i, role in enumerate(roles) if role == "train"]
-    labels = visible_labels([entries[i] for i in train], seed, labeled_per_class)
-    if labeled_alone:
-        for i, label in zip(train, labels, strict=True):
-            roles[i] = "train" if label else "unused"
-        labels = [label for label in labels if label]
-    records.save(out, make_split(entries, roles, labels))
+    if settings.by == "given" and number:
+        drawn = split.draw_training_set([entries[i] for i in train], seed, number)
+        train = [i for i, role in zip(train, drawn, strict=True) if role == "train"]
+    labels = split.visible_labels([entries[i] for i in train], seed, settings.labeled_per_class)
+    kept = {i: x for i, x in zip(train, labels, strict=True) if x or not settings.labeled_alone}
+    roles = ["unused" if r == "train" and i not in kept else r for i, r in enumerate(roles)]
+    return split.make_split(entries, roles, list(kept.values()))

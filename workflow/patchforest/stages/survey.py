@@ -1,19 +1,11 @@
 """Set aside unusable and contradictory pictures, and group near-copies."""
 
-from pathlib import Path
-from typing import Any
-
-from patchforest import records
-from patchforest.data.manifest import Picture
+from patchforest.data.manifest import Catalog
 from patchforest.data.survey import survey
 from patchforest.features.store import Store
-from patchforest.outcomes import Survey
+from patchforest.report.outcomes import Survey
 
 
-def run(
-    out: Path, rows: list[Any], digests: list[str], skipped: list[Any], shards: list[Path]
-) -> None:
-    store = Store(shards)
-    pictures = [Picture.from_row(row) for row in rows]
-    entries, unusable = survey(pictures, digests, store.reasons, store.thumbnail)
-    records.save(out, Survey.of(entries, [*skipped, *unusable]))
+def run(pictures: Catalog, store: Store) -> Survey:
+    entries, unusable = survey(pictures.pictures, pictures.digests, store.reasons, store.thumbnail)
+    return Survey.of(entries, [*pictures.skipped, *unusable])

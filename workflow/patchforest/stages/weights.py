@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-from patchforest.features.weights import PATTERNS, weights_folder
-from patchforest.files import atomic
+from patchforest.core.files import atomic
+from patchforest.features.weights import PATTERNS, Weights, weights_folder
 
 
-def run(out: Path, name: str) -> None:
-    folder = weights_folder(name)
+def run(out: Path, weights: Weights) -> None:
+    folder = weights_folder(weights.name)
     with atomic(out) as temporary:
         temporary.mkdir()
         for pattern in PATTERNS:

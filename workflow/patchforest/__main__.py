@@ -1,0 +1,5 @@
+"""`python -m patchforest`."""
+
+from patchforest.api.cli import main
+
+main()

@@ -1,0 +1,85 @@
+"""`patchforest run`: Snakemake in this process, with its log in a file and a bar in its place."""
+
+import json
+import re
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from patchforest.api.progress import Terminal
+from patchforest.core.files import atomic, bytes_digest
+from patchforest.core.paths import ROOT
+from patchforest.settings.check import check
+
+TARGETS = ("all", "paper", "sweep", "clean")
+# Snakemake's options whose own values look like key=value, or like the target `all`.
+_TAKES_PAIRS = re.compile(r"--(set-|default-res|res|group|batch|envvars)")
+_TAKES_ALL = "-c", "--cores", "-j", "--jobs", "-q", "--quiet"
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Gives the exit status."""
+    from snakemake import cli
+
+    line = snakemake_arguments(arguments)
+    log = Path(time.strftime(".snakemake/patchforest/%Y-%m-%dT%H%M%S.log")).absolute()
+    interrupts = []
+
+    def interrupt(*_: Any) -> None:
+        interrupts.append(True)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    succeeded, message = False, ""
+    with Terminal(log) as terminal:
+        try:
+            parser, options = cli.parse_args(line)
+            if not options.profile:
+                # The rate limit spares a cluster's queue. Here it would only leave timers ticking.
+                options.max_jobs_per_timespan = None
+            succeeded = cli.args_to_api(options, parser)
+        except SystemExit as stop:
+            succeeded, message = not stop.code, stop.code if isinstance(stop.code, str) else ""
+        except KeyboardInterrupt:
+            pass
+    if interrupts:
+        print("\nStopped. Give the same command again to go on from here.", file=sys.stderr)
+        return 128 + signal.SIGINT
+    if lines := message or (terminal.remarks() if succeeded else terminal.cause()):
+        print(lines, file=sys.stderr)
+    return 0 if succeeded else 1
+
+
+def snakemake_arguments(arguments: Sequence[str]) -> list[str]:
+    settings, targets, options = {}, [], []
+    owner = ""  # the option that the present argument may belong to
+    for before, argument in pairwise(["", *arguments]):
+        owner = argument if argument.startswith("-") else owner
+        key, is_pair, value = argument.partition("=")
+        if is_pair and key.isidentifier() and not _TAKES_PAIRS.match(owner):
+            settings[key] = value
+        elif argument in TARGETS and before not in _TAKES_ALL:
+            targets.append(argument)
+        elif argument != "--config":
+            shipped = before == "--profile" and not Path(argument).exists()
+            profile = ROOT / "profiles" / Path(argument).name
+            options.append(str(profile) if shipped and profile.is_dir() else argument)
+    check(settings)
+    # In a file, values reach the workflow as typed. It must outlive us: cluster jobs read it too.
+    text = json.dumps(settings)
+    file = Path(f".snakemake/patchforest/{bytes_digest(text.encode())}.json").absolute()
+    with atomic(file) as temporary:
+        temporary.write_text(text)
+    flags = [i for i, option in enumerate(options) if option in ("--configfile", "--configfiles")]
+    if flags:  # ours goes last, so that it wins
+        later = (i for i in range(flags[-1] + 1, len(options)) if options[i].startswith("-"))
+        options.insert(next(later, len(options)), str(file))
+    else:
+        options += ["--configfile", str(file)]
+    if not any(option.startswith("--profile") for option in options):
+        options = ["--cores", "all", *options]
+    return [*targets, "-s", str(ROOT / "Snakefile"), *options]

@@ -1,0 +1,1 @@
+"""What every part uses: arrays, errors, threads, compiled vectors, records, whole-file writes."""

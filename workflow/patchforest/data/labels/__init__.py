@@ -1,0 +1,1 @@
+"""Label tables, and the labels that users type."""

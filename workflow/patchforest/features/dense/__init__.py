@@ -1,0 +1,1 @@
+"""The kernels of dense SIFT."""

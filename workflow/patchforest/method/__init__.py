@@ -1,0 +1,1 @@
+"""The method: the forest, the topics, the read-out, and the model that they make."""

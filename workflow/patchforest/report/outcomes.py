@@ -1,0 +1,58 @@
+"""What the stages hand to the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from patchforest.core.arrays import Floats
+from patchforest.data.manifest import Picture
+from patchforest.data.split import Entry
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: list[Any]  # for each entry: its picture's fields, and then its own
+    skipped: list[Any]  # name, reason
+
+    @staticmethod
+    def of(entries: Sequence[Entry], skipped: Sequence[Any]) -> "Survey":
+        rows = [[e.picture.row, e.digest, e.group, e.subject, e.crowded] for e in entries]
+        return Survey(rows, list(skipped))
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [Entry(Picture.from_row(row), *rest) for row, *rest in self.rows]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Of a split's test images."""
+
+    probabilities: Floats  # (images, the split's classes)
+    thresholds: Floats
+    localisation: Floats | None  # (images, 2): the ROC area of the heat map, and of a centred blob
+
+
+@dataclass(frozen=True)
+class Review:
+    """Of a split's training images."""
+
+    probabilities: Floats
+    evidence: Floats  # class scores that rank doubtful labels
+    need: Floats  # (images,) the higher, the more an unlabelled image is worth labelling
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Of further images."""
+
+    digests: list[str]
+    probabilities: Floats
+    reasons: dict[str, str]  # by digest, for those that could not be used
+
+
+@dataclass(frozen=True)
+class BaselineResult:
+    evaluation: Evaluation
+    review: Review
+    prediction: Prediction

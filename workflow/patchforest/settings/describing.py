@@ -1,0 +1,87 @@
+"""How pictures are read and described. A model keeps these, and treats new pictures alike."""
+
+from dataclasses import dataclass
+
+from patchforest.settings.keys import key
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Reading pictures."""
+
+    channels: tuple[int, ...] = key(
+        (),
+        "Which channels or bands to use, counted from 1. By default, all.",
+        uniqueItems=True,
+        minimum=1,
+    )
+    levels: tuple[float, ...] = key(
+        (),
+        "The stored values that are black and white, for pictures above 8 bits: one pair, or one "
+        "for each band. By default they are found from the pictures.",
+    )
+    pixel_type: str = ""  # that the levels were found for; the user's levels hold for every type
+    bands: int = 0  # how many channels are each described by themselves; 0 for grey or colour
+    pages: str = "projected"  # or only the "first"
+    declared: bool = True  # whether a TIFF above 8 bits has its polarity and no-data value applied
+    own_scale: str = "robust"  # or "extremes": for pictures that the levels do not hold for
+
+
+@dataclass(frozen=True)
+class SiftSettings:
+    """Descriptors."""
+
+    max_edge: int = key(300, "A longer edge is shrunk to this many px.", minimum=16, maximum=4096)
+    min_edge: int = key(
+        160,
+        "A picture with less area than a square of this many px is enlarged to that area.",
+        minimum=0,
+        maximum=4096,
+    )
+    bin_sizes: tuple[int, ...] = key(
+        (2, 4, 8, 16, 32),
+        "The px of a SIFT bin, for each scale. A patch is four bins wide.",
+        minItems=1,
+        minimum=1,
+        maximum=128,
+    )
+    steps: tuple[int, ...] = key(
+        (4, 4, 8, 8, 8),
+        "The px between patches, for each scale, or one number for all.",
+        minItems=1,
+        minimum=1,
+        maximum=256,
+    )
+    root_sift: bool = key(True, "RootSIFT in place of SIFT.")
+    colour: bool = key(True, "Add each patch's brightness, contrast and colour to SIFT.")
+
+
+@dataclass(frozen=True)
+class Dinov2Settings:
+    """Descriptors."""
+
+    max_edge: int = 224
+    min_edge: int = 224
+    weights: str = key("facebook/dinov2-small", "For `dinov2`, the model's hub id or local folder.")
+    weights_digest: str = ""  # once they have been used; others are then refused
+
+
+@dataclass(frozen=True)
+class Description:
+    """Each descriptor has a field of its name, and a module in `features.descriptors`."""
+
+    reading: Reading
+    sift: SiftSettings | None = None
+    dinov2: Dinov2Settings | None = None
+
+    @property
+    def name(self) -> str:
+        return "sift" if self.sift else "dinov2"
+
+    @property
+    def own(self) -> SiftSettings | Dinov2Settings:
+        """The settings of the descriptor that is used."""
+        return getattr(self, self.name)
+
+
+DESCRIPTORS: dict[str, type] = {"sift": SiftSettings, "dinov2": Dinov2Settings}

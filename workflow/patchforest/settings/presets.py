@@ -1,0 +1,67 @@
+"""Where a method or a descriptor departs from the defaults, and the runs of two targets."""
+
+from typing import Any
+
+from patchforest.settings.config import Value
+
+Preset = dict[str, Value]
+
+_PAPER: Preset = {
+    "min_edge": 0,
+    "bin_sizes": (2,),
+    "steps": (4,),
+    "root_sift": False,
+    "colour": False,
+    "split_rows": 4000,
+    "iterations": 3,
+    "plsa_steps": 4,
+    "readout": False,
+}
+_SIXTEEN_PX: Preset = _PAPER | {"bin_sizes": (4,), "steps": (8,)}
+
+METHOD_PRESETS: dict[str, Preset] = {
+    "fast": {
+        "bin_sizes": (3, 6, 12),
+        "steps": (6, 6, 12),
+        "n_patches": 100_000,
+        "n_trees": 4,
+        "n_leaves": 40,
+        "pooled_trees": 4,
+        "n_components": 32,
+        "iterations": 0,
+    },
+    "paper": _PAPER,
+    "kspm": _SIXTEEN_PX | {"n_codewords": 400},
+    "kc": _SIXTEEN_PX,
+    "scspm": _SIXTEEN_PX | {"n_codewords": 1024},
+    "scspm_flat": _SIXTEEN_PX | {"n_codewords": 1024, "pyramid_levels": 1},
+    "scspm_64": _SIXTEEN_PX | {"n_codewords": 64},
+    "erc": _SIXTEEN_PX,
+    "tree_quantizer": _SIXTEEN_PX,
+}
+DESCRIPTOR_PRESETS: dict[str, Preset] = {
+    "dinov2": {
+        "min_edge": 224,
+        "colour": False,
+        "symmetry": "none",
+        "n_patches": 100_000,
+        "n_leaves": 40,
+        "pooled_leaves": 20,
+        "n_topics": 8,
+        "iterations": 2,
+    },
+}
+
+_LOOPS, _FORESTS = ("paper", "enhanced"), ("erc", "tree_quantizer")
+_SCENE_BASELINES = "kspm", "kc", "scspm", "scspm_flat", "scspm_64"
+_HEADLINES = ("scene15", 100), ("scene15", 10), ("cpascal", 30), ("cpascal", 5)
+# The runs of the target `paper`: a dataset, the labels in each class, a descriptor, the methods.
+PAPER_ROWS: tuple[tuple[Any, int, Any, tuple[str, ...]], ...] = (
+    ("scene15", 100, "sift", (*_LOOPS, *_FORESTS, *_SCENE_BASELINES)),
+    ("scene15", 10, "sift", (*_LOOPS, *_FORESTS)),
+    *(("cpascal", labeled, "sift", _LOOPS) for labeled in (5, 10, 15, 20, 25, 30)),
+    *(("cpascal", labeled, "sift", ("label_spreading", "kspm")) for labeled in (5, 30)),
+    *((*row, "dinov2", ("enhanced", "linear_probe", "self_trained_probe")) for row in _HEADLINES),
+)
+# The runs of the target `sweep`: a bin size, and a step.
+SWEEP = (2, 4), (4, 4), (8, 4), (16, 4), (2, 8), (4, 8), (8, 8), (16, 8), (4, 16), (8, 16)
