@@ -57,7 +57,7 @@ def test_paper_fills_every_table_and_figure(tmp_path):
         for metric in ("top1", "threshold_recall", "threshold_balanced", "auc"):
             for method, cells in table.groupby("method")[metric]:
                 assert {*cells} == {
-                    *finals.query("dataset == @dataset and method == @method")[metric]
+                    *finals[(finals.dataset == dataset) & (finals.method == method)][metric]
                 }
     learnt = three.query("method == 'paper' and metric == 'top1' and dataset == 'scene15'").iloc[0]
     literal = pd.read_csv(results / "metrics.csv").query("method == 'paper'").top1
