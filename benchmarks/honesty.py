@@ -168,7 +168,7 @@ def coverage(data_dir: Path) -> None:
         entries, _ = survey([Picture(str(file)) for file in files], digests, {}, store.thumbnail)
         photograph = [int(Path(entry.picture.path).stem.split("_")[0]) for entry in entries]
         runs = []
-        for seed in range(LABELLINGS):
+        for seed in range(100, 100 + LABELLINGS):
             labels = np.random.default_rng(seed).permutation(CLASSES * 18)[photograph].tolist()
             labeled = [
                 replace(entry, picture=replace(entry.picture, label=label))

@@ -15,9 +15,9 @@ from patchforest.report.metrics import Tested
 
 _Z = 1.96
 _PRIOR = 1.0  # groups that are right, and groups that are wrong, imagined in each class
-# When two pictures each train the model that tests the other, their results are correlated. For
-# the sign of a symmetric linear rule with nothing to learn, that adds this share to the variance.
-_MUTUAL = 2 / np.pi
+# When two pictures each train the model that tests the other, their results are correlated: two
+# nearest neighbours are right or wrong together. That adds up to this share to the variance.
+_MUTUAL = 1.0
 
 
 def interval(seeds: Sequence[Tested]) -> tuple[float, float]:
