@@ -6,6 +6,7 @@ from sklearn import linear_model
 from patchforest.arrays import one_hot, softmax, unit_rows
 from patchforest.classify.calibrate import fit_temperature
 from patchforest.classify.choose import choose_weights
+from patchforest.classify.folds import deal_blocks
 from patchforest.classify.pooling import fit_pooling
 from patchforest.classify.ridge import Block, Ridge, gram
 from patchforest.classify.teach import teach
@@ -54,6 +55,78 @@ def test_blocks_classify_as_the_exact_solution_does():
         weights, bias = ridge_of(vectors[:90], n_blocks).solve(one_hot(labels[:90]))
         scores.append(vectors[90:] @ weights.T + bias)
     assert abs(scores[0] - scores[1]).mean() < 0.02
+
+
+@pytest.mark.parametrize("n_blocks", [1, 3])
+def test_a_held_out_score_ignores_its_group_even_across_blocks(n_blocks):
+    vectors, labels = clusters([20, 20, 20])
+    groups = np.r_[0, 0, 1, 1, 1, 2:15, [15] * 30, 16, 16, 17:27]  # 15 reaches into every block
+    ridge, targets = ridge_of(vectors, n_blocks), one_hot(labels)
+    before = ridge.scores(targets, groups).held_out
+    for out in (groups == 0, groups == 1, groups == 15, groups == 16):
+        after = ridge.scores(np.where(out[:, None], 1 - targets, targets), groups).held_out
+        np.testing.assert_allclose(after[out], before[out], atol=1e-4)
+        assert abs(after[~out] - before[~out]).max() > 0.01
+
+
+def test_a_fit_to_some_images_is_scikit_learns_and_its_sketch_is_close():
+    vectors, labels = clusters([200] * 3, width=50)
+    rows = np.arange(600) % 40 == 0
+    targets = one_hot(labels[rows])
+    expected = independent(vectors[rows], targets, vectors)
+    for n_blocks in (1, 3):
+        scores = ridge_of(vectors, n_blocks).scores_from(rows, targets)
+        np.testing.assert_allclose(scores, expected, atol=1e-3)
+
+
+def test_blocks_cut_only_a_group_that_is_larger_than_a_block():
+    groups = np.repeat(np.arange(24), [130, 35, 35, 35, *[3] * 20])
+    blocks = deal_blocks(groups % 3, groups, 50)
+    assert sorted(np.concatenate(blocks)) == list(range(len(groups)))
+    assert max(map(len, blocks)) <= 62
+    spread = np.bincount(np.concatenate([np.unique(groups[members]) for members in blocks]))
+    assert (spread[1:] == 1).all()
+
+
+@pytest.mark.parametrize("n_blocks", [1, 2])
+def test_near_copies_under_random_labels_are_not_recognised_when_held_out(n_blocks):
+    """Each group has labelled copies and unlabelled ones."""
+    rng = np.random.default_rng(0)
+    groups, truth = np.arange(60).repeat(5), (np.arange(60) % 2).repeat(5)
+    points = rng.normal(size=(60, 400))[groups] + rng.normal(0, 0.2, (300, 400))
+    labels = np.where(np.arange(300) % 5 < 2, truth, -1)
+    ridge = ridge_of(unit_rows(points).astype(np.float32), n_blocks)
+    verdicts = teach(ridge, labels, groups)[3]
+    assert (verdicts.held_out.argmax(axis=1) == truth)[labels >= 0].mean() < 0.65
+    assert (verdicts.soft_labels.argmax(axis=1) == truth)[labels < 0].mean() > 0.95
+
+
+def test_unlabelled_near_copies_do_not_confirm_each_other():
+    vectors, truth = clusters([20, 20])
+    strangers = unit_rows(np.random.default_rng(1).normal(size=(10, 200))).repeat(4, axis=0)
+    labels, groups = np.r_[truth, [-1] * 80], np.r_[0:80, np.arange(80, 90).repeat(4)]
+    ridge = ridge_of(np.r_[vectors, vectors[::-1], strangers].astype(np.float32))
+    together, apart = (teach(ridge, labels, g)[3].held_out[80:] for g in (groups, np.arange(120)))
+    assert together.max(axis=1).mean() < apart.max(axis=1).mean() - 0.1
+
+
+@pytest.mark.parametrize("pool", [0, 100])
+def test_right_labels_of_a_large_class_are_not_doubted_for_a_rare_one(pool):
+    vectors, truth = clusters([150 + pool, 5, 1], noise=4)
+    labels = truth.copy()
+    labels[np.flatnonzero(truth == 0)[:pool]] = -1
+    evidence = teach(ridge_of(vectors), labels, np.arange(len(labels)))[3].evidence
+    assert (evidence[labels == 0].argmax(axis=1) != 0).mean() < 0.05
+
+
+@pytest.mark.parametrize("groups", [np.arange(30), np.zeros(30, int)])
+def test_one_label_a_class_is_enough_even_in_one_group(groups):
+    vectors, truth = clusters([15, 15], noise=1)
+    labels = np.full(30, -1)
+    labels[[np.argmin(truth), np.argmax(truth)]] = 0, 1
+    weights, bias, _, verdicts = teach(ridge_of(vectors), labels, groups)
+    assert ((vectors @ weights.T + bias).argmax(axis=1) == truth).all()
+    np.testing.assert_allclose(verdicts.held_out.sum(axis=1), 1, atol=1e-5)
 
 
 def test_a_held_out_score_ignores_its_own_target_in_every_block():

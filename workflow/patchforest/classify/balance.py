@@ -13,7 +13,7 @@ from patchforest.arrays import TINY, UNLABELED, Floats, Ints, normalize, one_hot
 from patchforest.classify.ridge import combine
 
 # A class's targets go by its size to one of these powers, negated.
-RAISE_GIVEN = 0.55
+RAISE_GIVEN = 0.5
 RAISE_SOFT = 0.45  # less: a small class's soft labels are partly a large one's mistakes
 RAISE_VOTES = 0.7  # more: to count a pool's classes, mistakes must fall evenly on both sides
 _FEWEST = 4  # held-out scores whose spread means something
@@ -56,3 +56,14 @@ def restraint(held_out: Floats, labels: Ints) -> Floats:
         room = margins.mean(axis=0) + deviations * margins.std(axis=0, ddof=1)
         shift[small] = np.minimum(shift[small], room)
     return shift
+
+
+def rival_handicap(labels: Ints) -> Floats:
+    """(images, classes) the log odds against a class that is rarer than the image's own.
+
+    Scores treat all classes as equally likely. But a large class has so many labels that its few
+    near misses would outnumber the wrong labels.
+    """
+    sizes = np.bincount(labels[labels != UNLABELED])
+    own = np.where(labels == UNLABELED, 1, sizes[labels])
+    return np.log(np.minimum(sizes / own[:, None], 1), dtype=np.float32)

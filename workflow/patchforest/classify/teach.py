@@ -4,7 +4,7 @@ import numpy as np
 
 from patchforest import parallel
 from patchforest.arrays import UNLABELED, Bools, Floats, Ints, one_hot, softmax
-from patchforest.classify.balance import balanced_targets, restraint
+from patchforest.classify.balance import balanced_targets, restraint, rival_handicap
 from patchforest.classify.calibrate import fit_temperature
 from patchforest.classify.folds import deal_folds
 from patchforest.classify.ridge import Ridge
@@ -24,7 +24,7 @@ def teach(ridge: Ridge, labels: Ints, groups: Ints) -> tuple[Floats, Floats, flo
     verdicts = Verdicts(
         lesson.soft_labels,
         softmax(held_out / temperature),
-        held_out,
+        held_out + temperature * rival_handicap(labels),
         held_out.mean(axis=1) - held_out.max(axis=1),
         fit_temperature(lesson.scores.fitted + shift, labels, fair) if pool.any() else temperature,
     )
