@@ -96,3 +96,8 @@ def test_one_odd_labelled_image_does_not_let_a_foreign_pool_in():
     strays = too_remote(np.r_[ordinary, strange], usual)
     assert strays[200:].all()
     assert strays[:200].mean() < 0.3
+
+
+def test_a_foreign_pool_is_dropped_with_its_nearest_images():
+    usual = np.linspace(0.5, 1.5, 15)
+    assert too_remote(np.linspace(1.05, 3, 100), usual).all()

@@ -2,9 +2,10 @@
 
 An image's remoteness is its distance to the nearest labelled image. The labelled images show how
 remote an ordinary image is, each from those of other groups. The most remote images are strays,
-down to where ordinary images would explain a quarter of them (Benjamini and Hochberg's rule). So an
-ordinary pool loses little but what lies beyond every labelled image, and one odd labelled image
-cannot let a foreign pool in. Only ranks count, and nothing here is fitted to the pool.
+down to where ordinary images would explain an eighth of them (Benjamini and Hochberg's rule, with
+Storey's estimate of the ordinary share). So an ordinary pool loses little but what lies beyond
+every labelled image, a wholly foreign one is dropped whole, and one odd labelled image cannot let
+it in. Only ranks count, and nothing here is fitted to the pool.
 """
 
 from collections.abc import Mapping
@@ -21,7 +22,7 @@ from patchforest.forest.grow import grow_forest
 from patchforest.forest.sample import Sample, draw_sample
 from patchforest.forest.trees import Forest
 
-FALSE_SHARE = 0.25  # of the strays; losing an ordinary image costs less than keeping a foreign one
+FALSE_SHARE = 0.125  # of the strays that may be ordinary images
 _PATCHES, _TREES, _LEAVES, _SPLIT_ROWS = 50_000, 4, 100, 2000  # telling subjects apart takes little
 _DIRECTIONS = 16
 _COLOUR_LENGTH = 0.5  # beside leaf counts of length 1
@@ -82,4 +83,7 @@ def too_remote(distances: Floats, usual: Floats) -> Bools:
     expected, found = (
         1 - np.searchsorted(np.sort(among), distances) / len(among) for among in (usual, distances)
     )
-    return distances >= distances.min(where=expected <= FALSE_SHARE * found, initial=np.inf)
+    ordinary = min(2 * float(np.mean(distances <= np.median(usual))), 1)
+    return distances >= distances.min(
+        where=ordinary * expected <= FALSE_SHARE * found, initial=np.inf
+    )
