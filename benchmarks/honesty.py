@@ -18,14 +18,14 @@ from patchforest.data.manifest import Picture
 from patchforest.data.nearcopies.sets import clusters, find_copies
 from patchforest.data.split import FOLDS, Entry, hold_out_fold, make_split
 from patchforest.data.survey import survey
-from patchforest.features.extract import Extractor
-from patchforest.features.shard import thumbnail_of, write_shard
+from patchforest.features.shard import describe_into, thumbnail_of
 from patchforest.features.store import Store
 from patchforest.report.headline import Headline
 from patchforest.report.metrics import Tested
 from patchforest.report.scores import joined
-from patchforest.settings.resolve import check, describing, resolve
-from patchforest.stages.loop import iterate
+from patchforest.settings.check import check
+from patchforest.settings.resolve import resolve
+from patchforest.stages.loop import learn
 
 CLASSES = ["a", "b", "c"]
 LABELLINGS = 40
@@ -149,8 +149,7 @@ def _held_out(store: Store, entries: Sequence[Entry], seed: int, fold: int) -> T
     roles = hold_out_fold(entries, seed, fold)
     labels = [e.label for e, role in zip(entries, roles, strict=True) if role == "train"]
     split = make_split(entries, roles, labels)
-    training = store.images(split.train_digests), split.labels, split.groups, split.classes
-    *_, model = iterate(*training, SETTINGS, store.settings, seed)
+    model = learn(split, store, SETTINGS, seed, Path(tempfile.gettempdir()))
     p = model.classify(store.images(split.test_digests))
     truth = np.array([CLASSES.index(entries[i].label) for i in split.test])
     groups = np.unique([e.group for e in entries], return_inverse=True)[1][split.test]
@@ -163,8 +162,7 @@ def coverage(data_dir: Path) -> None:
     with tempfile.TemporaryDirectory() as work:
         files, shard = _write_bursts(data_dir, Path(work)), Path(work, "shard.h5")
         digests = [file_digest(file) for file in files]
-        write_shard(shard, Extractor(describing(SETTINGS)), files, digests)
-        store = Store([shard])
+        store = describe_into(shard, dict(zip(digests, files, strict=True)), SETTINGS.description)
         entries, _ = survey([Picture(str(file)) for file in files], digests, {}, store.thumbnail)
         photograph = [int(Path(entry.picture.path).stem.split("_")[0]) for entry in entries]
         runs = []

@@ -19,11 +19,10 @@ from patchforest.core.files import file_digest
 from patchforest.data.manifest import Picture
 from patchforest.data.split import Entry, draw_training_set
 from patchforest.data.survey import survey
-from patchforest.features.extract import Extractor
-from patchforest.features.shard import write_shard
-from patchforest.features.store import Store
+from patchforest.features.shard import describe_into
 from patchforest.report.metrics import calibration_error
-from patchforest.settings.resolve import check, describing, resolve
+from patchforest.settings.check import check
+from patchforest.settings.resolve import resolve
 
 SETS = ("beans", "blood_cells", "tiles")
 SEEDS = (0, 1, 2)
@@ -48,10 +47,9 @@ def _entries(folder: Path) -> Pictures:
     digests = list(map(file_digest, paths))
     with parallel.threads(-1), tempfile.TemporaryDirectory() as scratch:
         distinct, shard = dict(zip(digests, paths, strict=True)), Path(scratch, "shard.h5")
-        extractor = Extractor(describing(resolve("fast", check({}))))
-        write_shard(shard, extractor, list(distinct.values()), list(distinct))
+        store = describe_into(shard, distinct, resolve("fast", check({})).description)
         pictures = [Picture(str(path), path.parent.name) for path in paths]
-        return survey(pictures, digests, {}, Store([shard]).thumbnail)[0]
+        return survey(pictures, digests, {}, store.thumbnail)[0]
 
 
 def _trials(data_dir: Path) -> Iterator[Trial]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from patchforest.core import parallel
 from patchforest.core.arrays import UNLABELED, Bools, Floats, Ints, one_hot, softmax
-from patchforest.method.classify.balance import balanced_targets, restraint
+from patchforest.method.classify.balance import balanced_targets, restraint, rival_handicap
 from patchforest.method.classify.calibrate import fit_temperature
 from patchforest.method.classify.folds import deal_folds
 from patchforest.method.classify.opinions import Opinions
@@ -24,7 +24,7 @@ def teach(ridge: Ridge, labels: Ints, groups: Ints) -> tuple[Floats, Floats, flo
     opinions = Opinions(
         lesson.soft_labels,
         softmax(held_out / temperature),
-        held_out,
+        held_out + temperature * rival_handicap(labels),
         held_out.mean(axis=1) - held_out.max(axis=1),
         fit_temperature(lesson.scores.fitted + shift, labels, fair) if pool.any() else temperature,
     )
