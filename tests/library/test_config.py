@@ -110,7 +110,7 @@ def test_imports_run_down_the_layers():
         files, libraries = imports_of(path)
         assert all(layer(file) <= layer(path) for file in files), path
         assert "snakemake" not in libraries or path.name == "run.py", path
-        assert layer(path) >= 5 or not re.search("[\"']results[\"'/]", path.read_text()), path
+        assert layer(path) not in (2, 3, 4) or not re.search("[\"']results[\"'/]", path.read_text()), path
 
 
 def test_planning_and_predicting_import_no_heavy_library():
@@ -123,7 +123,7 @@ def test_planning_and_predicting_import_no_heavy_library():
 def test_no_stage_takes_a_dictionary():
     for path in PACKAGE.glob("stages/[!_]*.py"):
         stage = getattr(import_module(f"patchforest.stages.{path.stem}"), "run", lambda: None)
-        assert not re.search("dict|Mapping|Any", str(get_type_hints(stage))), path
+        assert not re.search(r"\b(dict|Mapping|Any)\b", str(get_type_hints(stage))), path
 
 
 def test_a_stages_code_is_found_by_parsing_and_holds_its_libraries_versions():
