@@ -17,7 +17,7 @@ _MESSAGE = re.compile(r"^ *Job \d+: (.+)", re.MULTILINE)
 _ROUTINE = re.compile(
     r"Using (workflow|profile|shell)|Assuming|Building DAG|Config file|host:|Elapsed|$"
 )
-_PLAIN_LINES = 12  # at most, where no bar can be drawn
+_PLAIN_LINES = int(os.environ.get("PATCHFOREST_PROGRESS_LINES", 12))  # where no bar can be drawn
 _TAIL = 15  # lines of the log that stand for a cause that is not ours
 
 

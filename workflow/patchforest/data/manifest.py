@@ -16,16 +16,17 @@ class Picture:
     box: Box | None = None  # the part of the file that is the picture
     mask: str | None = None  # a PNG: 255 object, 0 other, 128 void
     given: str | None = None  # typed, or from `labels`: it overrides `label` and is never hidden
+    chosen: bool = False  # it was picked to be labelled, and so says nothing fair as a test
 
     @property
     def row(self) -> list[Any]:
         """The fields, for JSON."""
-        return [self.path, self.label, self.split, self.group, self.box, self.mask, self.given]
+        return [getattr(self, name) for name in self.__slots__]
 
     @staticmethod
     def from_row(row: list[Any]) -> "Picture":
-        path, label, split, group, box, mask, given = row
-        return Picture(path, label, split, group, box and tuple(box), mask, given)
+        path, label, split, group, box, *rest = row
+        return Picture(path, label, split, group, box and tuple(box), *rest)
 
     @property
     def known_label(self) -> str | None:

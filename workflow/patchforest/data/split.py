@@ -28,7 +28,12 @@ class Entry:
 
     @property
     def label(self) -> str | None:
-        return self.picture.given or self.picture.label
+        return self.picture.known_label
+
+    @property
+    def is_fair(self) -> bool:
+        """Whether it can be tested."""
+        return bool(self.label) and (not self.picture.chosen or self.picture.split == "test")
 
 
 @dataclass(frozen=True)
@@ -97,10 +102,10 @@ def folds_of(entries: Sequence[Entry], seed: int) -> dict[str, int]:
 def hold_out_fold(entries: Sequence[Entry], seed: int, fold: int) -> list[str]:
     """Roles for one fold. A class that lies wholly in the fold stays in training, unscored.
 
-    An unlabelled picture in a held-out group is `unused`.
+    A picture in a held-out group is `unused` if it has no label, or was chosen to be labelled.
     """
     folds = folds_of(entries, seed)
-    held = _spare(entries, {e.group for e in entries if e.label and folds[e.group] == fold})
+    held = _spare(entries, {e.group for e in entries if e.is_fair and folds[e.group] == fold})
     return [_side(e, e.group in held) for e in entries]
 
 
@@ -124,7 +129,7 @@ def _spare(entries: Sequence[Entry], groups: set[str]) -> set[str]:
 
 
 def _side(entry: Entry, held: bool) -> str:
-    return "train" if not held else "test" if entry.label else "unused"
+    return "train" if not held else "test" if entry.is_fair else "unused"
 
 
 def draw_training_set(entries: Sequence[Entry], seed: int, per_class: int | None) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from patchforest.core.files import atomic
 
 STAMP = ".published.json"
-DIGESTS = ".digests.json"  # in a report's folder: each picture's, by its name
+LISTED = ".listed.json"  # in a report's folder: what it knows of the pictures in its tables
 SUMMARY = "summary.txt"  # in a report's folder: the run's last lines
 
 

@@ -68,11 +68,9 @@ def run_of(
     if not n_test and (collection.dataset or per_class):
         by, n_test = "class", sum(max(n - (per_class or n // 2), 0) for n in classes.values())
     elif not n_test:
-        few = len({p.group or p.path for p in pictures if p.known_label}) < FEW_LABELS
-        by, numbers = (
-            "fold",
-            list(range((5 if few else 1) if config.folds is None else config.folds)),
-        )
+        fair = len({p.group or p.path for p in pictures if p.known_label and not p.chosen})
+        folds = (5 if fair < FEW_LABELS else 1) if config.folds is None else config.folds
+        by, numbers = "fold", list(range(folds if fair else 0))
     splits = [SplitSettings(seed, by, n, labeled) for seed in config.seeds for n in numbers]
     whole = SplitSettings(config.seeds[0], "given", None, labeled) if by == "fold" else splits[0]
     about = About(collection.title, bool(collection.dataset), labeled or per_class, by == "fold")

@@ -17,7 +17,7 @@ from patchforest.report.grouping import grouping_lines, near_copies, write_group
 from patchforest.report.html import heatmap_pictures, write_page
 from patchforest.report.metrics import METRICS
 from patchforest.report.pictures import embedded
-from patchforest.report.protocol import cautions, estimate, protocol
+from patchforest.report.protocol import cautions, chosen_lines, estimate, protocol
 from patchforest.report.scores import Figure, Scores, over_seeds
 from patchforest.settings.describing import Reading
 
@@ -52,7 +52,7 @@ def write_run_page(
         extra={name: scores.figure(name) for name in ("calibration_error", "blob_auc")},
         protocol=protocol(scores, delivery.split) if scores.headline else [],
         calibrated=settings.is_loop and settings.loop.readout,
-        notes=[*notes, *(cautions(scores) + _notes(classes) if scores.headline else [])],
+        notes=[*notes, *chosen_lines(scores), *(cautions(scores) + _notes(classes) if scores.headline else [])],
         reading=_in_words(reading),
         grouping=grouping_lines(scores.entries, delivery.split),
         near_copies=near_copies(scores.entries),
@@ -82,7 +82,7 @@ def last_lines(runs: Sequence[Scores], delivery: Delivery) -> str:
     if scores.headline:
         lines = [f"{run.settings.method}: {run.headline}" for run in runs]
         lines += [estimate(scores, delivery.split), *cautions(scores)]
-    lines += grouping_lines(scores.entries, delivery.split)
+    lines += chosen_lines(scores) + grouping_lines(scores.entries, delivery.split)
     return "\n".join([*lines, _counts(scores, delivery), ""])
 
 

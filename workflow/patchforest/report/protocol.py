@@ -33,7 +33,7 @@ def protocol(scores: Scores, delivered: Split) -> list[str]:
     if not scores.run.about.folded:
         return ["No model saw its test pictures.", estimate(scores, delivered)]
     folds = len(scores.run.trials) // len(scores.final)
-    labeled = sum(bool(entry.label) for entry in scores.entries)
+    labeled = sum(entry.is_fair for entry in scores.entries)
     held = "one was held out" if folds == 1 else f"{folds} were held out in turn"
     sentences = [
         f"The {labeled:,} labelled pictures were dealt into {FOLDS} folds, groups kept whole, and "
@@ -46,16 +46,19 @@ def protocol(scores: Scores, delivered: Split) -> list[str]:
     return sentences
 
 
+def chosen_lines(scores: Scores) -> list[str]:
+    if not (n := sum(entry.picture.chosen for entry in scores.entries)):
+        return []
+    return [
+        f"Not tested: {counted(n, 'picture')} that were chosen for labelling, on which a score "
+        "would read low. Those that label_next.csv and the labelling page draw at random are."
+    ]
+
+
 def cautions(scores: Scores) -> list[str]:
     """Reasons not to take the score at its face, for the terminal and the page."""
     assert scores.headline
     found = []
     if scores.headline.low <= scores.headline.chance:
         found.append("This test cannot show that the model does better than guessing.")
-    tested = [scores.entries[i] for i in scores.delivered[0].entries]
-    if scores.run.about.folded and any(e.picture.given and not e.picture.label for e in tested):
-        found.append(
-            "Labels that you added are tested too. If they were chosen for being "
-            "hard, as those of label_next.csv are, the score reads low."
-        )
     return found

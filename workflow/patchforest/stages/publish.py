@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 from patchforest.core.files import PARTIAL, atomic, remove
-from patchforest.data.labels.edits import TABLES
+from patchforest.data.labels.edits import TABLES, Listed
 from patchforest.data.labels.keeping import Keeping
-from patchforest.data.stamp import DIGESTS, SUMMARY, Stamp, read_stamp, write_stamp
+from patchforest.data.stamp import LISTED, SUMMARY, Stamp, read_stamp, write_stamp
 
 
 def run(report: Path, folder: str, keys: list[str], labels: Keeping | None) -> None:
@@ -18,7 +18,7 @@ def run(report: Path, folder: str, keys: list[str], labels: Keeping | None) -> N
     before = read_stamp(target) or Stamp("", {})
     write_stamp(target, Stamp("", dict.fromkeys({*names, *before.files}, 0), keys, before.origin))
     if labels:
-        labels.publish(report, json.loads((report / DIGESTS).read_bytes()))
+        labels.publish(report, Listed(**json.loads((report / LISTED).read_bytes())))
     outdated = (target / name for name in before.files.keys() - {*names, "model.h5"})
     for path in [*outdated, *target.rglob(f".*{PARTIAL}")]:
         remove(path)

@@ -27,12 +27,21 @@ _VERSIONS = ".written"
 _KEPT = 5  # versions of a table, besides those that were typed into
 
 
+@dataclass(frozen=True)
+class Listed:
+    """What a report knows of the pictures in its tables, by their names."""
+
+    digests: dict[str, str]
+    random: list[str]  # the suggestions that were drawn at random
+
+
 @dataclass
 class Version:
     root: str  # the images' folder
     header: list[str]
     rows: dict[str, list[str]]  # by path: the label, the confidence, the picture's digest
     contents: list[str] = field(default_factory=list)  # digests of files with nothing new in them
+    random: list[str] = field(default_factory=list)  # the paths that were drawn at random
 
     def save(self, file: Path) -> None:
         with atomic(file) as temporary:
@@ -82,12 +91,13 @@ def mark_taken(edits: Sequence[Edited]) -> None:
 
 
 def replace_tables(
-    source: Path, folder: Path, root: str, digests: Mapping[str, str], gather: Callable[[], None]
+    source: Path, folder: Path, root: str, listed: Listed, gather: Callable[[], None]
 ) -> None:
     """Copy the tables in `source` over those in `folder`, each right after a call of `gather`."""
-    known = {printable(name): digest for name, digest in digests.items()}
+    known = {printable(name): digest for name, digest in listed.digests.items()}
     for table in (name for name in TABLES if (source / name).exists()):
         version, earlier = _version_of(source / table, root, known), _version_files(folder / table)
+        version.random = list(map(printable, listed.random)) if table == SUGGESTIONS else []
         with atomic(folder / table) as temporary:
             shutil.copyfile(source / table, temporary)
             gather()
@@ -137,7 +147,8 @@ def _changed(file: Path, rows: Sequence[Row], version: Version) -> Iterator[Type
             path = row.path if digest else existing(row.path, [str(file.parent)]) or row.path
             path = os.path.relpath(path, version.root) if Path(path).is_absolute() else path
             own = {name: text for name, text in row.cells.items() if name not in version.header}
-            yield Typed(path, row.label, digest, "", own, row.group, f"{file}, line {row.line}")
+            where, random = f"{file}, line {row.line}", row.path in version.random
+            yield Typed(path, row.label, digest, "", own, row.group, where, random)
 
 
 def _version_of(table: Path, root: str, digests: Mapping[str, str]) -> Version:

@@ -9,13 +9,13 @@ from patchforest.data.labels import names
 from patchforest.data.labels.edits import (
     SUGGESTIONS,
     TABLES,
-    Edited,
+    Listed,
     find_edits,
     mark_taken,
     replace_tables,
     typed_in,
 )
-from patchforest.data.labels.home import Typed, merged, read_home, write_home
+from patchforest.data.labels.home import Home, Typed, merged
 from patchforest.data.labels.matching import Matched
 from patchforest.data.labels.names import Owner, Place
 from patchforest.data.labels.relabel import relabel_from
@@ -35,18 +35,26 @@ class Keeping:
 
     def start(self) -> None:
         self._gather()
+        self.claim()
+
+    def claim(self) -> None:
+        """Note whose labels these are."""
         self.place.give_to(
             replace(self.owner, n_labels=self.last.n_labels, classes=self.last.classes)
         )
 
-    def publish(self, report: Path, digests: Mapping[str, str]) -> None:
+    def publish(self, report: Path, listed: Listed) -> None:
         """Replace the tables. More may have been typed into them meanwhile."""
-        replace_tables(report, self.place.folder, self.owner.root, digests, self._gather)
+        replace_tables(report, self.place.folder, self.owner.root, listed, self._gather)
         self.place.give_to(self.owner)
 
     def _gather(self) -> None:
-        rows, edits = _read(self.place, self.last.root)
-        write_home(self.place.home, self.renewed if rows == self.read else rows)
+        def with_edits(rows: list[Typed]) -> list[Typed]:
+            rows = merged(rows, typed_in(edits))
+            return self.renewed if rows == self.read else rows
+
+        edits = find_edits(self.place.folder, self.last.root)
+        Home(self.place.home).update(with_edits)
         mark_taken(edits)
 
     @property
@@ -109,16 +117,12 @@ class TypedLabels:
         return owner.root if owner and Path(owner.root).is_absolute() else self._root
 
     def _match(self, place: Place) -> tuple[Matched, list[Typed], int]:
-        rows, edits = _read(place, self._last_root(place))
+        edits = find_edits(place.folder, self._last_root(place))
+        rows = merged(Home(place.home).read(), typed_in(edits))
         return Matched(rows, self._pictures, place.home, self._root), rows, len(typed_in(edits))
 
     def _fit(self, place: Place) -> bool:
         return bool(self._at(place)[0])
-
-
-def _read(place: Place, root: str) -> tuple[list[Typed], list[Edited]]:
-    edits = find_edits(place.folder, root)
-    return merged(read_home(place.home), typed_in(edits)), edits
 
 
 def place_typed_into(table: Path, own: Place) -> Place | None:

@@ -63,7 +63,7 @@ class Matched:
             row = match.row
             if match.picture:
                 names = [p.name for p in self._copies[match.digest] if p.name in own]
-                where = row.label or "", row.group, row.where
+                where = row.label or "", row.group, row.where, row.random is False
                 given += [Given(name, *where) for name in names or [match.picture.name]]
             else:
                 lost.append((next(places(row.path, [self._root])), match.fault))
@@ -84,7 +84,7 @@ class Matched:
             path = printable(os.path.relpath(match.picture.name, self._root))
             look = match.row.look if match.rank == _BY_CONTENT else ""
             return replace(
-                match.row, path=path, digest=match.digest, look=look or _look(match.picture)
+                match.row, path=path, digest=match.digest, look=look or look_of(match.picture)
             )
 
         with parallel.threads(None):
@@ -107,7 +107,7 @@ class Matched:
             return at_path
         if self._copies[row.digest]:
             return _Match(row, self._copies[row.digest][0], row.digest, _BY_CONTENT)
-        if not at_path.picture or _look_alike(row.look, _look(at_path.picture)):
+        if not at_path.picture or _look_alike(row.look, look_of(at_path.picture)):
             return replace(at_path, rank=_BY_LOOK)
         fault = (
             f"its label in {self._home} is not used, because another picture had this name then; "
@@ -137,7 +137,7 @@ def _without_rivals(matches: Sequence[_Match]) -> list[_Match]:
     ]
 
 
-def _look(picture: Picture) -> str:
+def look_of(picture: Picture) -> str:
     """Which of 8 x 8 cells are brighter than the median one."""
     try:
         pixels = read_image(picture.path, picture.box, max_edge=64)

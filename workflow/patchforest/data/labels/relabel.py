@@ -22,6 +22,7 @@ class Given:
     label: str
     group: str | None
     where: str  # the file and line, for messages
+    chosen: bool = False
 
 
 def relabel_from(manifest: Manifest, table: Path, root: str) -> Manifest:
@@ -68,8 +69,9 @@ def relabel(manifest: Manifest, labels: Sequence[Given], source: str) -> Manifes
             if picture.known_label not in (None, label):
                 change = f"{picture.known_label} to {label or 'none'}"
                 overridden[given.name] = f"{Path(given.name).name} ({change})"
+            chosen = given.chosen and bool(label) and not picture.known_label
             kept, group = label and picture.label, given.group or picture.group
-            pictures[given.name] = replace(picture, label=kept, given=label, group=group)
+            pictures[given.name] = replace(picture, label=kept, given=label, group=group, chosen=chosen)
             skipped.pop(given.name, None)
     notes = list(manifest.notes)
     if n := len(overridden):

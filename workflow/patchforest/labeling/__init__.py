@@ -1,0 +1,1 @@
+"""`patchforest label`: a local page for labelling, looking, and sorting."""

@@ -1,0 +1,80 @@
+"""A light read-out, quick enough to follow each label: the library's own, on pictures' sketches."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from patchforest.core.arrays import UNLABELED, Bools, Floats, Ints, softmax, unit_rows
+from patchforest.method.classify.balance import class_mean
+from patchforest.method.classify.folds import deal_blocks
+from patchforest.method.classify.ridge import Block, Ridge, gram
+from patchforest.method.classify.teach import teach
+
+_POOL = 700  # unlabelled pictures that take part in self-training
+_BLOCK = 1000
+_PENALTY = 0.1
+_FEWEST = 8  # pictures drawn at random, for an estimate
+_Z = 1.96
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The share of the unlabelled pictures that get the right class, in percent."""
+
+    labels: int
+    tested: int
+    share: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Guesses:
+    """For a labelled picture, what the model says without that label."""
+
+    predicted: Ints
+    confidence: Floats
+    doubt: Floats  # how far another class beats the label; 0 if none does
+    unfamiliar: Bools
+    estimate: Estimate | None
+
+
+def guess(vectors: Floats, labels: Ints, random: Bools) -> Guesses:
+    """`labels` number two or more classes without gaps. `vectors` come in a random order."""
+    known, pool = np.flatnonzero(labels != UNLABELED), np.flatnonzero(labels == UNLABELED)
+    used = np.r_[known, pool[:_POOL]]
+    centred = unit_rows(vectors - class_mean(vectors[known], labels[known]))
+    groups = np.arange(len(used))
+    blocks = [
+        Block(rows, lambda rows=rows: centred[used[rows]], gram(centred[used[rows]]))  # type: ignore[misc]
+        for rows in deal_blocks(labels[used], groups, _BLOCK)
+    ]
+    weights, bias, temperature, opinions = teach(Ridge(blocks, _PENALTY), labels[used], groups)
+    temperatures = np.full((len(labels), 1), temperature, np.float32)
+    temperatures[used] = opinions.pool_temperature
+    shares = softmax((centred @ weights.T + bias) / temperatures)
+    shares[known], evidence = opinions.held_out[: len(known)], opinions.evidence[: len(known)]
+    doubt = np.zeros(len(labels))
+    doubt[known] = evidence.max(axis=1) - evidence[np.arange(len(known)), labels[known]]
+    predicted, confidence = shares.argmax(axis=1), shares.max(axis=1)
+    tested = random & (labels != UNLABELED)
+    estimate = _estimate((predicted == labels)[tested], len(known)) if len(pool) else None
+    return Guesses(predicted, confidence, doubt, _unfamiliar(vectors, known), estimate)
+
+
+def _estimate(right: Bools, n_labels: int) -> Estimate | None:
+    """Wilson's interval."""
+    if (n := len(right)) < _FEWEST:
+        return None
+    share, pull = float(right.mean()), _Z**2 / n
+    middle = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return Estimate(n_labels, n, 100 * share, 100 * float(middle - half), 100 * float(middle + half))
+
+
+def _unfamiliar(vectors: Floats, known: Ints) -> Bools:
+    """Further from every labelled picture than any of those is from its own nearest."""
+    nearest = vectors @ vectors[known[:_BLOCK]].T
+    nearest[known[:_BLOCK], np.arange(nearest.shape[1])] = -1
+    closeness = nearest.max(axis=1)
+    return closeness < closeness[known].min()

@@ -1,0 +1,63 @@
+"""Which pictures to label next.
+
+Most are chosen for coverage: each is the picture that most raises the sum, over all pictures, of
+their likeness to the nearest labelled one. That needs no label to start. But a score on chosen
+pictures misleads, so some are drawn at random, and only those are scored.
+"""
+
+import heapq
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from patchforest.core.arrays import Bools, Floats, Ints
+
+_CANDIDATES = 3000  # a random part of a larger collection stands for the whole
+_FIRST_LABELS, _MOST_FIRST = 4, 48  # for each class, and in all, before any is drawn at random
+_RANDOM_SHARE = 0.44  # of the labels, until ...
+_ENOUGH_RANDOM = 100  # ... so many; then a fifth
+_FLOOR = 0.5  # a picture that the model is sure of still counts for so much
+
+
+class Chooser:
+    def __init__(self, vectors: Floats) -> None:
+        """`vectors` have unit length, and come in an order that is as good as random."""
+        self._vectors, self._some = vectors, vectors[:_CANDIDATES]
+        self._likeness = _likeness(self._some, self._some)
+
+    def queue(
+        self, labeled: Bools, passed: Bools, doubt: Floats | None, n_random: int, n_classes: int, count: int
+    ) -> list[tuple[int, bool]]:
+        """The next pictures, and whether each is drawn at random. None is labelled or `passed`."""
+        free, n, queue = ~(labeled | passed), int(labeled.sum()), list[tuple[int, bool]]()
+        drawn, chosen = iter(np.flatnonzero(free)[::-1].tolist()), self._covering(labeled, free, doubt)
+        first = min(_FIRST_LABELS * max(n_classes, 3), _MOST_FIRST)
+        for n in range(n, n + min(count, int(free.sum()))):  # noqa: B020
+            due = min(_RANDOM_SHARE * (n + 1), max(_ENOUGH_RANDOM, n / 5))
+            random = n >= first and n_random < due and n % 6 > 0
+            i = None if random else next(chosen, None)
+            i, random = (i, False) if i is not None else (next(j for j in drawn if free[j]), True)
+            queue.append((i, random))
+            free[i], n_random = False, n_random + random
+        return queue
+
+    def _covering(self, labeled: Bools, free: Bools, doubt: Floats | None) -> Iterator[int]:
+        """A picture's gain only falls as others are chosen, so few need be worked out again."""
+        m, known = len(self._some), np.flatnonzero(labeled)
+        weights = np.ones(m, np.float32) if doubt is None else (_FLOOR + doubt[:m]).astype(np.float32)
+        cover = _likeness(self._some, self._vectors[known]).max(axis=1, initial=0)
+        gains = np.maximum(self._likeness - cover, 0) @ weights
+        heap = sorted((-float(gains[i]), i) for i in np.flatnonzero(free[:m]).tolist())
+        while heap:
+            i = heapq.heappop(heap)[1]
+            gain = float(np.maximum(self._likeness[i] - cover, 0) @ weights)
+            if free[i] and heap and gain < -heap[0][0]:
+                heapq.heappush(heap, (-gain, i))
+            elif free[i]:
+                cover = np.maximum(cover, self._likeness[i])
+                yield i
+
+
+def _likeness(some: Floats, others: Floats) -> Floats:
+    return np.exp(2 * (some @ others.T) - 2)
