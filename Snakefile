@@ -21,6 +21,7 @@ plan = Plan(config, checkpoints, imported=Path(workflow.basedir) != here)
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/job.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/feedback.smk"
 include: "workflow/rules/report.smk"

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -69,13 +70,19 @@ def kills(_: Path) -> None:
         return rows.assign(path=rows.path.str.removeprefix(work)).to_numpy().tolist()
 
     with tempfile.TemporaryDirectory() as work:
-        duration, expected = timed(snakemake(work)).wall, predictions(work)
+        timed(snakemake(work))
+        expected, rng = predictions(work), np.random.default_rng(0)
     same = killed = 0
-    for moment in np.random.default_rng(0).uniform(0.1, 0.7, 20) * duration:
+    for steps in np.linspace(0, 20, 20).round():  # jobs that start before the one that is hit
         with tempfile.TemporaryDirectory() as work:
             command = list(map(str, snakemake(work)))
-            run = subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)
-            time.sleep(moment)
+            run = subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True)
+            started = (
+                line for line in run.stderr if line.startswith(b"Job ") and b"Job stats" not in line
+            )
+            for _ in islice(started, int(steps) + 1):
+                pass
+            time.sleep(rng.uniform(0, 0.15))
             os.killpg(run.pid, signal.SIGKILL)
             killed += run.wait() == -signal.SIGKILL
             timed(command)

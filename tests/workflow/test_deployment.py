@@ -91,7 +91,7 @@ def test_the_wheel_holds_the_workflow(tmp_path, folder):
     script = [sys.executable, "-c", "from patchforest.api.cli import main; main()"]
     env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     output = call(*script, "run", f"images={folder}", "-n", cwd=tmp_path, env=env)
-    assert str(tmp_path / "site/patchforest/bundle/Snakefile") in output
+    assert str(tmp_path / "site/patchforest/bundle/config.yaml") in output
     assert jobs(output)["forest_1"] == 6
 
 

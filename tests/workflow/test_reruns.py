@@ -141,7 +141,7 @@ def test_a_change_of_code_reruns_that_stage_and_what_follows(work, tmp_path, fil
 
 
 def test_a_job_refuses_code_that_is_not_its_keys_and_the_earlier_results_stay(work, tmp_path):
-    before = {path: path.read_bytes() for path in work.glob("results/pictures/*.*")}
+    before = {path: path.read_bytes() for path in work.glob("results/pictures/[!.]*.*")}
     with paused_at(work, "forest_0", root=checkout(tmp_path), seeds=1) as run:
         edit(tmp_path, "report/page.py")
     assert "report/page.py changed during the run" in run.communicate()[1]
@@ -196,13 +196,14 @@ def test_clean_spares_what_another_directory_made_in_a_shared_cache(work, tmp_pa
 def test_another_workflows_lock_is_left_alone(work):
     locks = [work / f".snakemake/locks/7.{kind}.lock" for kind in ("input", "output")]
     for lock in locks:
-        lock.write_text("their/file.txt\n")
-    assert not ran(work)
+        lock.parent.mkdir(exist_ok=True)
+        lock.write_text("results/pictures/predictions.csv\n")
+    assert "cannot be locked" in snakemake(work, ok=False, seeds=1, **BASE)
     assert all(lock.exists() for lock in locks)
 
 
 def test_a_full_disk_gets_a_clear_message_and_leaves_no_half_file(work):
-    shutil.rmtree(work / "results/.cache")
+    shutil.rmtree(work / "results")
     limited = ["bash", "-c", 'ulimit -f 200; exec "$@"', "bash", *command(work, **BASE)]
     done = subprocess.run(limited, capture_output=True, text=True)
     assert "The disk is full" in done.stderr

@@ -235,6 +235,7 @@ def test_a_default_name_never_overwrites_other_images_results(tmp_path, folder):
         ({"n_topic": 3}, "Unknown config key 'n_topic'"),
         ({"name": "paper"}, "'paper' is reserved"),
         ({"name": "../up"}, "without a slash"),
+        ({"name": "a{b}"}, "a brace"),
         ({"images": "one"}, "only one, 'fine'"),
         ({"images": "gone"}, "gone"),
     ],

@@ -21,14 +21,14 @@ def start(directory, *arguments, **options):
 
 
 def test_a_run_prints_a_few_lines_keeps_the_log_and_takes_values_as_typed(tmp_path, folder):
-    run = start(tmp_path, f"images={folder}", "name=2024_06 #3 {x}", "colour=false", "folds=2")
+    run = start(tmp_path, f"images={folder}", "name=2024_06 #3", "colour=false", "folds=2")
     lines = run.communicate()[0].splitlines()
     assert run.returncode == 0, lines
     assert len(lines) <= 30
     assert "left" in lines[0]
-    assert lines[-1] == f"Report: {tmp_path}/results/2024_06 #3 {{x}}/report.html"
+    assert lines[-1] == f"Report: {tmp_path}/results/2024_06 #3/report.html"
     assert "Job 1: " in next(tmp_path.glob(".snakemake/patchforest/*.log")).read_text()
-    settings = yaml.safe_load((tmp_path / "results/2024_06 #3 {x}/settings.yaml").read_text())
+    settings = yaml.safe_load((tmp_path / "results/2024_06 #3/settings.yaml").read_text())
     assert settings["colour"] is False
 
 

@@ -7,7 +7,10 @@ import shlex
 keyed = plan.keyed
 SEED = fact("split.seed")
 ENV, LOG = str(here / "envs/patchforest.yaml"), str(plan.cache / "logs/{key}.log")
-RUN = shlex.join([*plan.command, str(plan.cache / "jobs/{wildcards.key}.json")]) + " {threads} {log:q}"
+RUNNER, FROZEN = shlex.join(plan.command), shlex.quote(str(plan.cache / "jobs"))
+RUN = f"{RUNNER} {FROZEN}/{{wildcards.key}}.json {{threads}} {{log:q}}"
+PUBLISH = f"{RUNNER} {{input.request:q}} 1 {{log:q}}"
+COLD = f"PATCHFOREST_WARM= {RUN}"
 RESOURCES = {
     "mem_mb": lambda wildcards, attempt: plan.job(wildcards.key).mem_mb * attempt,
     # A cluster's processors and disks may be many times slower than the estimate's.
@@ -40,35 +43,3 @@ def parts(i, **more):
 
 def page(folder):
     return report(directory(folder), htmlindex="report.html", category="Results")
-
-
-wildcard_constraints:
-    key="[0-9a-f]+",
-
-
-rule job:
-    output: str(plan.cache / "job/{key}")
-    log: LOG
-    threads: threads_of
-    resources: **RESOURCES
-    conda: ENV
-    shell: RUN
-
-
-# Snakemake measures a job's own process, so these long jobs are not forked from a warm one.
-rule measured_job:
-    output: str(plan.cache / "measured_job/{key}")
-    log: LOG
-    benchmark: str(plan.cache / "benchmarks/{key}.tsv")
-    threads: threads_of
-    resources: **RESOURCES
-    conda: ENV
-    shell: "PATCHFOREST_WARM= " + RUN
-
-
-rule clean:
-    message: "Freeing intermediates"
-    localrule: True
-    log: str(plan.cache / "logs/clean.log")
-    run:
-        plan.clean()

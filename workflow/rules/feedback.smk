@@ -152,7 +152,7 @@ use rule job as predict with:
     output: keyed("predict")
 
 
-use rule measured_job as baseline with:
+use rule job as baseline with:
     message: "Fitting a baseline"
     input:
         split=made_by("split"),

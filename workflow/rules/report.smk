@@ -62,7 +62,7 @@ rule publish:
     wildcard_constraints: name="(?!paper/|sweep/|published/)[^/]+"
     log: str(plan.cache / "logs/publish-{name}.log")
     conda: ENV
-    shell: shlex.join(plan.command) + " {input.request:q} 1 {log:q}"
+    shell: PUBLISH
 
 
 use rule publish as paper with:

@@ -91,10 +91,10 @@ def checked_name(place: Place, digests: Collection[str], labels_fit: Fit) -> str
     name = place.name
     if name.casefold() in RESERVED:
         raise InputError(f"Bad value for config key 'name': {name!r} is reserved.")
-    if re.search(r"^\.|[/\\\0]", name) or len(name.encode(errors="replace")) > 200:
+    if re.search(r"^\.|[/\\\0{}]", name) or len(name.encode(errors="replace")) > 200:
         raise InputError(
             f"Bad value for config key 'name': {name!r} must be a folder's name, without a "
-            "slash or a leading dot, and at most 200 bytes long."
+            "slash, a brace or a leading dot, and at most 200 bytes long."
         )
     owner = place.owner()
     if not (owner and owner.share_in(digests)) and not labels_fit(place):
