@@ -39,6 +39,7 @@ def test_a_perfect_score_of_four_pictures_says_little():
     truth = np.array([0, 1, 0, 1])
     low, high = interval([results(truth, truth)])
     assert low < 60
+    assert Headline.of([results(truth, truth)]).chance == 50  # the third class is not tested
     assert high == pytest.approx(100)
 
 

@@ -47,7 +47,7 @@ def grouping_lines(entries: Sequence[Entry], delivered: Split) -> list[str]:
         lines.append(
             f"{crowded:,} pictures look much alike, and are taken for distinct subjects under a "
             "fixed camera. If many are frames of one subject, the score is too high: give those "
-            "a `group`."
+            "a 'group' in a label file."
         )
     return lines
 

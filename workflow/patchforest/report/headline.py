@@ -14,7 +14,7 @@ class Headline:
     top1: float  # percent, as are the next three
     low: float
     high: float
-    chance: float
+    chance: float  # what always naming one of the tested classes scores
     tested: int  # pictures; one that several seeds test counts once
     groups: int  # that they lie in
     seeds: int
@@ -24,7 +24,7 @@ class Headline:
         return Headline(
             float(np.mean([top1(tested) for tested in seeds])),
             *interval(seeds),
-            chance=100 / seeds[0].probabilities.shape[1],
+            chance=float(np.mean([100 / len(np.unique(tested.truth)) for tested in seeds])),
             tested=len(np.unique(np.concatenate([tested.entries for tested in seeds]))),
             groups=len(np.unique(np.concatenate([tested.groups for tested in seeds]))),
             seeds=len(seeds),

@@ -17,12 +17,12 @@ def estimate(scores: Scores, delivered: Split) -> str:
     if not is_cross_validated(scores):
         if len(scores.tested) > 1:
             return (
-                "It estimates how the seeds' models do, on average, on new pictures like the test "
-                "pictures; the first seed's is delivered."
+                "This estimates how the seeds' models do, on average, on new pictures like the "
+                "test pictures; the first seed's is delivered."
             )
-        return "It estimates how the delivered model does on new pictures like the test pictures."
+        return "This estimates how the delivered model does on new pictures like the test pictures."
     labels, fewer = int((delivered.labels >= 0).sum()), round(scores.labels_per_model)
-    text = f"It estimates how a model with about {counted(fewer, 'label')} does on new pictures"
+    text = f"This estimates how a model with about {counted(fewer, 'label')} does on new pictures"
     if fewer >= labels:
         return f"{text}; the delivered model has {labels:,}."
     few = labels < _FEW_LABELS * len(delivered.classes)
@@ -36,15 +36,15 @@ def protocol(scores: Scores, delivered: Split) -> list[str]:
     """Sentences for the page."""
     assert scores.headline
     if not is_cross_validated(scores):
-        return ["No model saw its test pictures.", estimate(scores, delivered)]
+        return [estimate(scores, delivered), "No model saw its test pictures."]
     folds = len(scores.run["trials"]) // len(scores.final)
     labeled = sum(bool(entry.label) for entry in scores.entries)
     held = "one was held out" if folds == 1 else f"{folds} were held out in turn"
     sentences = [
+        estimate(scores, delivered),
         f"The {labeled:,} labelled pictures were dealt into {FOLDS} folds, groups kept whole, and "
         f"{held}{' for each seed' * (len(scores.final) > 1)}: {scores.headline.tested:,} pictures "
         "were tested. The delivered model was then trained with nothing held out.",
-        estimate(scores, delivered),
     ]
     if folds < FOLDS:
         sentences.append(f"folds={FOLDS} holds out every fold, and narrows the interval.")
@@ -60,7 +60,7 @@ def cautions(scores: Scores) -> list[str]:
     tested = [scores.entries[i] for i in scores.delivered[0].entries]
     if is_cross_validated(scores) and any(e.picture.given and not e.picture.label for e in tested):
         found.append(
-            "Labels that were added through `labels` are tested too. If they were chosen for being "
+            "Labels that were added through 'labels' are tested too. If they were chosen for being "
             "hard, as those of label_next.csv are, the score reads low."
         )
     return found
