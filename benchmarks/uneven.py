@@ -74,8 +74,10 @@ def _trials(data_dir: Path) -> Iterator[Trial]:
 
 
 def _learn(trial: Trial, sizes: list[int], pool: Pictures) -> tuple[np.ndarray, float]:
-    """Learn the first classes from so many labels each. The confusion in percent, and the
-    calibration error on test pictures that are as uneven as the labels."""
+    """Learn the first classes from so many labels each, and test them.
+
+    Gives the confusion, and the calibration error on pictures as uneven as the labels, in percent.
+    """
     labeled = [(e, c) for c, size in enumerate(sizes) for e in trial.train[c][:size]]
     entries, labels = zip(*labeled, *((entry, -1) for entry in pool), strict=True)
     model = FeedbackClassifier(random_state=trial.seed)
