@@ -101,3 +101,16 @@ def test_one_odd_labelled_image_does_not_let_a_foreign_pool_in():
 def test_a_foreign_pool_is_dropped_with_its_nearest_images():
     usual = np.linspace(0.5, 1.5, 15)
     assert too_remote(np.linspace(1.05, 3, 100), usual).all()
+
+
+def test_blocks_with_a_mixed_pool_learn_the_same_bits_on_one_and_two_cores():
+    (pictures, known), (tests, truth) = draw((5, 5, 5), 0), draw((20, 20, 20), 9)
+    pool = draw((60, 20, 10), 1)[0] + foreign(30, 0)
+    one, two = (
+        FeedbackClassifier(settings=SMALL | {"block_size": 50}, n_jobs=n_jobs)
+        .fit(pictures + pool, [*known, *[-1] * len(pool)])
+        .predict_proba(tests)
+        for n_jobs in (1, 2)
+    )
+    np.testing.assert_array_equal(one, two)
+    assert (one.argmax(axis=1) == truth).mean() > 0.75
