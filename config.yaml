@@ -7,5 +7,5 @@ dataset: demo       # demo, scene15, cpascal or msrc
 # predict: ~/new    # further pictures to classify
 
 method: enhanced    # or fast, paper, a baseline, or a list of them to compare
-descriptor: sift    # or dinov2
+# descriptor: sift  # or dinov2; by default both for your own pictures, and sift for the rest
 seeds: [0]          # one random split each

@@ -11,7 +11,7 @@ import transformers
 from PIL import Image
 
 from common import parser, show
-from patchforest.arrays import unit_rows
+from patchforest.core.arrays import unit_rows
 from patchforest.features.network.session import Network
 from patchforest.features.network.weights import DEFAULT, weights_folder
 

@@ -12,7 +12,7 @@ import pandas as pd
 from PIL import Image
 
 from common import Timing, final, run_parts, show, snakemake, timed
-from kernels import kernels
+from hot_loops import kernels
 
 PATCHFOREST = Path(sys.executable).with_name("patchforest")
 PEERS = Path(__file__).with_name("peers.py")

@@ -18,8 +18,8 @@ Give a key on the command line (`--config key=value`, or `patchforest run key=va
 `config.yaml`, or in a file named by `--configfile`. Write a list as `[a,b]`. An unknown key or a
 bad value stops the run before any job.
 
-A `method` is a preset of the keys from "Reading pictures" on. The descriptor's values are laid over
-the method's, and your keys over both. The tables give the value under `enhanced`, and then the
+A `method` is a preset of the keys from "Reading pictures" on. Its values are laid over those for
+`dinov2` alone, and your keys over both. The tables give the value under `enhanced`, and then the
 presets that differ. The baselines' presets are in [baselines.md](baselines.md).
 """
 
@@ -44,6 +44,8 @@ def _allowed(rule: dict[str, Any]) -> str:
 def _default(key: str, rule: dict[str, Any]) -> str:
     presets = {method: plain(resolve(method, check({}))) for method in LOOP_METHODS}
     presets["dinov2"] = plain(resolve("enhanced", check({"descriptor": "dinov2"})))
+    presets["enhanced"] = plain(resolve("enhanced", check({"descriptor": "sift,dinov2"})))
+    presets["fast"] |= plain(resolve("fast", check({"descriptor": "sift,dinov2"})))
     if rule["default"] is None:
         return ""
     usual = _shown(rule["default"])

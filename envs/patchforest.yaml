@@ -5,12 +5,16 @@ dependencies:
   - python>=3.11,<3.14
   - beautifulsoup4>=4.12
   - h5py>=3.12
+  - huggingface_hub>=1.0
   - imagecodecs>=2024.9.22
   - jinja2>=3.1
   - joblib>=1.4
   - matplotlib-base>=3.9
+  - ml_dtypes>=0.5
   - numba>=0.61
   - numpy>=2.1
+  - onnx>=1.18
+  - onnxruntime>=1.22
   - py-opencv>=4.10
   - openpyxl>=3.1
   - pandas>=2.2
@@ -20,6 +24,7 @@ dependencies:
   - pooch>=1.8
   - pydicom>=3
   - pyyaml>=6
+  - safetensors>=0.5
   - scikit-learn>=1.6
   - scipy>=1.14
   - threadpoolctl>=3.5

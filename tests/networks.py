@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from patchforest.errors import InputError
+from patchforest.core.errors import InputError
 from patchforest.features.network.weights import DEFAULT, weights_folder
 
 WIDTH, DEPTH, HEADS, PATCH, SIDE = 48, 4, 2, 14, 6

@@ -11,7 +11,8 @@ import pandas as pd
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
-SMALL = {"min_edge": 0, "n_patches": 5000, "n_trees": 4, "n_leaves": 16, "n_components": 16}
+SMALL = {"descriptor": "sift"}
+SMALL |= {"min_edge": 0, "n_patches": 5000, "n_trees": 4, "n_leaves": 16, "n_components": 16}
 PERIODS = {"fine": 4, "medium": 8, "wide": 16}
 
 

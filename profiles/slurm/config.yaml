@@ -8,9 +8,6 @@ retries: 2
 latency-wait: 60
 slurm-status-command: squeue  # works with and without accounting
 slurm-init-seconds-before-status-checks: 10
-set-resources:
-  dinov2:
-    gpu: 1  # delete these three lines on a cluster without GPUs
 # default-resources:
 #   slurm_account: my-account
 #   slurm_partition: short

@@ -106,7 +106,12 @@ def test_classes_that_differ_only_in_hue_are_told_apart():
     tints = np.tile([[20, -10, 0], [-20, 10, 0]], (20, 1))  # of equal brightness
     images = [(stripes(rng, 8)[..., None] + tint).clip(0, 255).astype(np.uint8) for tint in tints]
     labels = np.arange(40) % 2
-    assert FeedbackClassifier().fit(images[:10], labels[:10]).score(images[10:], labels[10:]) == 1
+    assert (
+        FeedbackClassifier(descriptor="sift")
+        .fit(images[:10], labels[:10])
+        .score(images[10:], labels[10:])
+        == 1
+    )
 
 
 @pytest.mark.parametrize("per_class", [2, 3, 10])
@@ -114,7 +119,12 @@ def test_classes_that_are_mirror_images_are_told_apart(per_class):
     rng, n = np.random.default_rng(0), 2 * per_class
     labels = np.arange(n + 20) % 2
     images = [stripes(rng, 8, 0.7)[:, :: 1 - 2 * label] for label in labels]
-    assert FeedbackClassifier().fit(images[:n], labels[:n]).score(images[n:], labels[n:]) == 1
+    assert (
+        FeedbackClassifier(descriptor="sift")
+        .fit(images[:n], labels[:n])
+        .score(images[n:], labels[n:])
+        == 1
+    )
 
 
 def test_one_mirrored_pair_among_other_classes_is_told_apart():
@@ -141,7 +151,7 @@ def test_the_heat_map_is_hottest_on_the_class_region():
         return image
 
     images = [picture(period, rng.integers(80)) for period in [5, 12] * 10]
-    heat = FeedbackClassifier().fit(images, [5, 12] * 10).heatmap(picture(12, 0))
+    heat = FeedbackClassifier(descriptor="sift").fit(images, [5, 12] * 10).heatmap(picture(12, 0))
     assert heat.shape == (96, 128)
     assert heat[24:72, :48].mean() > heat[24:72, 80:].mean() + 0.2
 

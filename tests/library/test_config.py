@@ -49,7 +49,7 @@ def test_values_are_coerced_as_the_command_line_gives_them():
         ({"max_edge": 4000, "steps": 1}, "limit of 2,000,000 patches"),
         ({"n_components": 256, "block_size": 10000}, "limit of 8 GB"),
         ({"method": "kspm", "descriptor": "dinov2"}, "refuses descriptor=dinov2"),
-        ({"method": "linear_probe"}, "needs descriptor=dinov2"),
+        ({"method": "linear_probe", "descriptor": "sift"}, "needs descriptor=dinov2"),
     ],
 )
 def test_a_bad_config_is_refused_by_name(config, message):
@@ -58,9 +58,34 @@ def test_a_bad_config_is_refused_by_name(config, message):
         resolve(checked.method[0], checked)
 
 
-def test_the_users_keys_beat_the_descriptors_which_beat_the_methods():
-    configs = {}, {"descriptor": "dinov2"}, {"descriptor": "dinov2", "iterations": 9}
-    assert [resolve("paper", check(c)).loop.iterations for c in configs] == [3, 2, 9]
+def test_the_users_keys_beat_the_methods_which_beat_a_lone_descriptors():
+    runs = ("enhanced", {}), ("fast", {}), ("fast", {"iterations": 9})
+    found = [resolve(method, check(keys | {"descriptor": "dinov2"})) for method, keys in runs]
+    assert [settings.loop.iterations for settings in found] == [2, 0, 9]
+
+
+@pytest.mark.parametrize(
+    ("method", "config", "name"),
+    [
+        ("enhanced", {"images": "mine"}, "sift+dinov2"),
+        ("enhanced", {}, "sift"),
+        ("enhanced", {"descriptor": "[dinov2, sift]"}, "sift+dinov2"),
+        ("enhanced", {"images": "mine", "descriptor": "sift"}, "sift"),
+        ("fast", {"images": "mine"}, "sift"),
+        ("paper", {"images": "mine"}, "sift"),
+        ("kspm", {"descriptor": "sift,dinov2"}, "sift"),
+        ("linear_probe", {"images": "mine"}, "dinov2"),
+    ],
+)
+def test_both_descriptors_are_the_default_for_users_pictures_alone(method, config, name):
+    assert resolve(method, check(config)).description.name == name
+
+
+@pytest.mark.parametrize(("keys", "edges"), [({}, (300, None)), ({"max_edge": 500}, (500, 500))])
+def test_only_the_users_max_edge_holds_for_both_descriptors(keys, edges):
+    settings = resolve("enhanced", check({"images": "mine"} | keys))
+    assert (settings.description.sift.max_edge, settings.description.dinov2.max_edge) == edges
+    assert resolve("enhanced", check(plain(settings))) == settings
 
 
 def test_presets_obey_the_schema_and_no_shipped_key_overrides_them():
@@ -72,22 +97,14 @@ def test_presets_obey_the_schema_and_no_shipped_key_overrides_them():
         assert resolve(method, check(plain(settings) | descriptor)) == settings
 
 
-def test_the_conda_environments_have_the_versions_of_pyproject():
+def test_the_conda_environment_has_the_versions_of_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     submit_host_only = re.compile("snakemake|jsonschema|scikit-image")
     needed = {name for name in project["dependencies"] if not submit_host_only.match(name)}
-    on_pypi = {
-        "matplotlib-base": "matplotlib",
-        "py-opencv": "opencv-python-headless",
-        "pytorch": "torch",
-    }
-    for name, extra in (
-        ("patchforest", []),
-        ("dinov2", project["optional-dependencies"]["dinov2"]),
-    ):
-        _, *listed = yaml.safe_load((ROOT / "envs" / f"{name}.yaml").read_text())["dependencies"]
-        renamed = {re.sub(r"^[\w-]+", lambda m: on_pypi.get(m[0], m[0]), item) for item in listed}
-        assert renamed == needed | set(extra)
+    on_pypi = {"matplotlib-base": "matplotlib", "py-opencv": "opencv-python-headless"}
+    _, *listed = yaml.safe_load((ROOT / "envs/patchforest.yaml").read_text())["dependencies"]
+    renamed = {re.sub(r"^[\w-]+", lambda m: on_pypi.get(m[0], m[0]), item) for item in listed}
+    assert {name.replace("_", "-") for name in renamed} == needed
 
 
 LAYERS = [

@@ -6,10 +6,11 @@ import pytest
 from skimage import data
 
 from networks import DEPTH, HEADS, PATCH, SIDE, real_network, write_tiny_network
-from patchforest.arrays import softmax, unit_rows
-from patchforest.errors import InputError
-from patchforest.features.network.session import Network, grid_of
+from patchforest.core.arrays import softmax, unit_rows
+from patchforest.core.errors import InputError
+from patchforest.features.network.session import Network
 from patchforest.features.network.weights import DEFAULT, Weights, weights_folder
+from patchforest.features.tokens import grid_of
 
 KINDS = {"plain": {}, "registers": {"registers": 4}, "swiglu": {"swiglu": True}}
 

@@ -24,7 +24,6 @@ use rule measured_job as weights with:
     localrule: True
     params: weights=fact("weights")
     output: directory(keyed("weights", ""))
-    conda: "../../envs/dinov2.yaml"
 
 
 use rule job as sift with:
@@ -39,12 +38,11 @@ use rule measured_job as dinov2 with:
     input: pictures=listed("pictures", keyed_by="digests"), weights=made_by("weights")
     params: settings=settings_of(Description)
     output: keyed("dinov2", ".h5", "stages.describe", "features.descriptors.dinov2")
-    conda: "../../envs/dinov2.yaml"
 
 
 use rule job as survey with:
     message: "Looking for near-copies"
-    input: pictures=listed("pictures"), store=described("pictures")
+    input: pictures=listed("pictures"), store=of("surveyed", described("pictures"))
     output: keyed("survey")
 
 

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from patchforest.api.estimators import number_labels, seed_of, thread_count
 from patchforest.core import parallel, records
-from patchforest.core.arrays import Floats
+from patchforest.core.arrays import Bools, Floats
 from patchforest.core.errors import InputError
 from patchforest.core.files import bytes_digest, file_digest
 from patchforest.core.records import PathLike
@@ -28,7 +28,7 @@ from patchforest.features.shard import describe_into
 from patchforest.method.model import Model, load_model
 from patchforest.method.topics.heatmap import heatmap
 from patchforest.settings.check import check
-from patchforest.settings.resolve import resolve
+from patchforest.settings.resolve import plain, resolve
 from patchforest.settings.stages import LOOP_METHODS, Settings
 from patchforest.stages.loop import learn
 
@@ -39,12 +39,14 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
     `method` is a preset: "enhanced", "fast" or "paper". A parameter that is None takes the preset's
     value, and `settings` may hold any other config key of a method. `random_state` is the
     workflow's seed: given the same files and labels, both learn the same model.
+
+    `descriptor` is "sift", "dinov2" or a list of both, which is the default for "enhanced".
     """
 
     def __init__(
         self,
         method: str = "enhanced",
-        descriptor: str = "sift",
+        descriptor: str | Sequence[str] | None = None,
         *,
         iterations: int | None = None,
         max_edge: int | None = None,
@@ -85,8 +87,8 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
         ]
         with parallel.threads(thread_count(self.n_jobs)), tempfile.TemporaryDirectory() as folder:
             digests = list(parallel.each(_digest, sources))
-            distinct, shard = dict(zip(digests, sources, strict=True)), Path(folder, "shard.h5")
-            store = describe_into(shard, distinct, settings.description)
+            distinct = dict(zip(digests, sources, strict=True))
+            store = describe_into(Path(folder), distinct, settings.description)
             for digest, reason in store.reasons.items():
                 raise InputError(f"{pictures[digests.index(digest)].name}: {reason}")
             entries, skipped = survey(pictures, digests, {}, store.thumbnail)
@@ -104,6 +106,15 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Sequence[Source]) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def unfamiliar(self, X: Sequence[Source]) -> Bools:
+        """Whether each image is like none of the classes. Its probabilities are then flattened."""
+        return self.unfamiliarity(X) > 1
+
+    def unfamiliarity(self, X: Sequence[Source]) -> Floats:
+        """About 0 for an ordinary image, and above 1 for an unfamiliar one."""
+        answers = self._map(lambda patches: self.model_.answer([patches]), _sources(X))
+        return np.array([answer.unfamiliarity[0] for answer in answers], np.float64)
 
     def score(self, X: Sequence[Source], y: Sequence[Any], sample_weight: Any = None) -> float:
         """The share of the labelled images that get their class."""
@@ -142,7 +153,7 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
         for key in ("settings", "random_state", "n_jobs"):
             del named[key]
         given = {key: value for key, value in named.items() if value is not None}
-        return resolve(self.method, check({**(self.settings or {}), **given}))
+        return resolve(self.method, check({**(self.settings or {}), **given}), own_pictures=True)
 
     def _use(self, model: Model) -> Self:
         self.model_, self.classes_ = model, np.array(model.classes)
@@ -171,7 +182,7 @@ def load(path: PathLike, weights: str | None = None) -> FeedbackClassifier:
     """Open a `model.h5`. `weights` says where a DINOv2 model's weights now lie, if they moved."""
     model = load_model(path, weights)
     method = "enhanced" if model.readout else "paper"
-    return FeedbackClassifier(method, model.settings.name)._use(model)
+    return FeedbackClassifier(method, plain(model.settings)["descriptor"])._use(model)
 
 
 def _sources(images: Any) -> list[Source]:

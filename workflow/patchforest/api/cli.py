@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("run", help="train and report", description=_RUN_HELP, allow_abbrev=False)
-    predict = commands.add_parser("predict", help="print path,predicted,confidence as CSV")
+    predict = commands.add_parser("predict", help="print a CSV row for each picture")
     predict.add_argument("model", help="a model.h5")
     predict.add_argument("pictures", nargs="+", type=Path, help="folders or pictures")
     predict.add_argument("--cores", type=int, help="by default, all")
@@ -53,14 +53,16 @@ def _predict(path: str, sources: Sequence[Path], cores: int | None, weights: str
     rows = []
     with parallel.threads(cores):
         results = Extractor(model.settings).map(
-            lambda _, patches: model.probabilities(patches), pictures, "classifying"
+            lambda _, patches: model.answer([patches]), pictures, "classifying"
         )
-        for picture, p in zip(pictures, results, strict=True):
-            if isinstance(p, InputError):
-                skipped.append((picture.name, str(p)))
+        for picture, answer in zip(pictures, results, strict=True):
+            if isinstance(answer, InputError):
+                skipped.append((picture.name, str(answer)))
             else:
-                rows.append([picture.name, model.classes[p.argmax()], round(float(p.max()), 4)])
-    write_csv(sys.stdout, ["path", "predicted", "confidence"], rows)
+                p, marked = answer.probabilities[0], bool(answer.unfamiliar[0])
+                confidence = round(float(p.max()), 4)
+                rows.append([picture.name, model.classes[p.argmax()], confidence, marked])
+    write_csv(sys.stdout, ["path", "predicted", "confidence", "unfamiliar"], rows)
     for name, reason in skipped:
         print(printable(f"Skipped {name}: {reason}"), file=sys.stderr)
     if not rows:

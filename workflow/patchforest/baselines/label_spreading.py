@@ -13,8 +13,9 @@ from patchforest.core.arrays import UNLABELED, Floats, normalize
 from patchforest.features.patches import Images
 from patchforest.method.classify.folds import deal_folds
 from patchforest.method.classify.linear import standardize
-from patchforest.method.classify.readout import choose_pooling, choose_scale
+from patchforest.method.classify.readout import choose_pooling
 from patchforest.method.classify.ridge import gram, project
+from patchforest.method.classify.weigh import choose_scale
 from patchforest.method.forest.codebook import grow_codebook
 from patchforest.method.forest.sample import draw_sample
 

@@ -8,6 +8,7 @@ from patchforest.baselines.svm import FOLDS, accuracy, complete
 from patchforest.baselines.task import Fitted, Task, encode_all, in_batches
 from patchforest.core.arrays import Floats, softmax, unit_rows
 from patchforest.features.patches import Images
+from patchforest.features.tokens import class_and_mean
 from patchforest.method.classify.balance import class_mean
 from patchforest.method.classify.folds import deal_folds
 from patchforest.method.classify.ridge import Block, Ridge, gram
@@ -17,7 +18,7 @@ PENALTIES = (100.0, 10.0, 1000.0, 1.0)  # scikit-learn's C, for vectors of unit 
 
 
 def _wholes(images: Images) -> Floats:
-    return encode_all(lambda patches: np.asarray(patches.whole), images)
+    return encode_all(lambda patches: class_and_mean(np.asarray(patches.whole))[-1], images)
 
 
 def fit_supervised(task: Task) -> Fitted:

@@ -1,7 +1,7 @@
-"""From files or arrays to patches, with any descriptor."""
+"""From files or arrays to patches, with any descriptors."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,25 +11,25 @@ from patchforest.core.errors import InputError
 from patchforest.data.manifest import Picture
 from patchforest.data.pictures.bands import composite
 from patchforest.data.pictures.images import Source, read_image
-from patchforest.features.descriptors import descriptor_of
-from patchforest.features.patches import Patches
+from patchforest.features.descriptors import Descriptor, descriptor_of
+from patchforest.features.patches import Patches, joined
 from patchforest.settings.describing import Description
 
 T = TypeVar("T")
 
-_BATCH = 4  # images that a thread takes at a time
-
 
 class Extractor:
     def __init__(self, description: Description, weights: Path | None = None) -> None:
-        self._descriptor = descriptor_of(description)
-        self._descriptor.prepare(weights)
-        self.description = self._descriptor.description
+        self._descriptors = [descriptor_of(part) for part in description.parts]
+        for descriptor in self._descriptors:
+            descriptor.prepare(weights)
+        self.description = Description.of([d.description for d in self._descriptors])
 
-    def read(self, source: Source | Picture) -> Bytes:
-        source, box = (source.path, source.box) if isinstance(source, Picture) else (source, None)
-        size = {"max_edge": self._descriptor.max_edge, "min_area": self._descriptor.min_area}
-        return read_image(source, box, reading=self.description.reading, **size)
+    def describe(self, source: Source | Picture) -> tuple[Bytes, Patches]:
+        """The picture as the first descriptor sees it, in grey or RGB, and its patches."""
+        read = [self._read(source, descriptor) for descriptor in self._descriptors]
+        patches = joined([d.describe(p) for d, p in zip(self._descriptors, read, strict=True)])
+        return composite(read[0]), replace(patches, contrast=_contrast(read[0]))
 
     def map(
         self,
@@ -39,20 +39,22 @@ class Extractor:
     ) -> Iterator[T | InputError]:
         """`function(pixels, patches)` for each source in order, or why it is unusable."""
 
-        def attempt(source: Source) -> Bytes | InputError:
+        def attempt(source: Source) -> T | InputError:
             try:
-                return self.read(source)
+                described = self.describe(source)
             except InputError as error:
                 return error
+            return function(*described)
 
-        def batch(part: slice) -> list[T | InputError]:
-            read = [attempt(source) for source in sources[part]]
-            usable = [pixels for pixels in read if not isinstance(pixels, InputError)]
-            patches = iter(self._descriptor.describe(usable) if usable else ())
-            return [
-                p if isinstance(p, InputError) else function(composite(p), next(patches))
-                for p in read
-            ]
+        return parallel.each(attempt, sources, progress)
 
-        batches = parallel.each(batch, parallel.slices(len(sources), _BATCH), progress)
-        return chain.from_iterable(batches)
+    def _read(self, source: Source | Picture, descriptor: Descriptor) -> Bytes:
+        source, box = (source.path, source.box) if isinstance(source, Picture) else (source, None)
+        size = {name: getattr(descriptor, name) for name in ("max_edge", "min_area", "max_area")}
+        return read_image(source, box, reading=self.description.reading, **size)
+
+
+def _contrast(pixels: Bytes) -> float:
+    """The standard deviation of the most varied channel, from every third row."""
+    rows = pixels[::3].reshape(-1, pixels[0, 0].size)
+    return max(float(channel.std()) for channel in rows.T)

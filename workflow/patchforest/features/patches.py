@@ -1,7 +1,7 @@
 """An image as every later step sees it: descriptors on regular grids."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -33,7 +33,14 @@ class Patches:
     descriptors: Bytes  # (dimensions, patches): a split then reads one contiguous row
     shape: tuple[int, int]  # of the image that was described: height, width
     grids: tuple[Grid, ...]
-    whole: Floats | None = None  # a vector for the whole image, if the descriptor has one
+    whole: Floats | None = None  # for the whole image, if a descriptor has that: see `tokens.py`
+    second: "Patches | None" = None  # the network's, where these are SIFT's and both are used
+    contrast: float = 0.0  # the deviation of the image's pixels, in grey levels
+
+    @property
+    def tokens(self) -> "Patches | None":
+        """The network's patches, with or without SIFT's."""
+        return None if self.whole is None else self.second or self
 
     def __len__(self) -> int:
         return self.descriptors.shape[1]
@@ -59,6 +66,12 @@ class Patches:
         ends = np.cumsum([grid.rows * grid.columns for grid in self.grids])
         parts = np.split(values, ends[:-1])
         return [part.reshape(grid[:2]) for part, grid in zip(parts, self.grids, strict=True)]
+
+
+def joined(parts: Sequence[Patches]) -> Patches:
+    """The loop learns from the first descriptor's patches. The last one's go along with them."""
+    first, last = parts[0], parts[-1]
+    return first if first is last else replace(first, whole=last.whole, second=last)
 
 
 class Images(Protocol):

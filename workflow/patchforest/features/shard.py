@@ -23,7 +23,8 @@ def write_shard(
 ) -> None:
     n = len(sources)
     reasons: dict[str, str] = {}
-    offsets, thumbnails = np.zeros(n, np.int64), np.zeros((n, THUMBNAIL, THUMBNAIL), np.uint8)
+    offsets, whole_shape = np.zeros((n, 2), np.int64), None
+    thumbnails = np.zeros((n, THUMBNAIL, THUMBNAIL), np.uint8)
     described: dict[int, tuple] = {}
     with records.create_hdf5(path) as file:
         for i, result in enumerate(extractor.map(_with_thumbnail, sources, "describing")):
@@ -32,27 +33,31 @@ def write_shard(
                 continue
             patches, thumbnails[i] = result
             stored = file.create_dataset(f"descriptors/{i}", data=patches.descriptors)
-            offsets[i] = stored.id.get_offset()
-            described[i] = (
-                (*patches.descriptors.shape, *patches.shape),
-                patches.grids,
-                patches.whole,
-            )
+            offsets[i, 0] = stored.id.get_offset()
+            if patches.whole is not None:
+                stored = file.create_dataset(f"whole/{i}", data=patches.whole, dtype=np.float32)
+                offsets[i, 1], whole_shape = stored.id.get_offset(), list(stored.shape)
+            shape = (*patches.descriptors.shape, *patches.shape)
+            described[i] = shape, patches.grids, patches.contrast
         # An unusable image's rows repeat another's, and are never read.
-        blank = next(iter(described.values()), ((0, 0, 0, 0), (), None))
-        shapes, grids, wholes = zip(*(described.get(i, blank) for i in range(n)), strict=True)
-        whole = None if blank[2] is None else np.array(wholes, np.float32)
-        arrays = offsets, np.array(shapes), np.array(grids), whole
-        records.write(file, Index(list(digests), reasons, extractor.description, *arrays))
+        blank = next(iter(described.values()), ((0, 0, 0, 0), (), 0.0))
+        rows = zip(*(described.get(i, blank) for i in range(n)), strict=True)
+        shapes, grids, contrasts = map(np.array, rows)
+        arrays = offsets, shapes, grids, contrasts
+        records.write(
+            file, Index(list(digests), reasons, extractor.description, *arrays, whole_shape)
+        )
         records.write(file, Thumbnails(thumbnails))
 
 
-def describe_into(path: Path, sources: Mapping[str, Source], description: Description) -> Store:
-    """Make a store of one shard from images by their digests, with the reading found for them."""
+def describe_into(folder: Path, sources: Mapping[str, Source], description: Description) -> Store:
+    """Make a store of images by their digests, with the reading found for them."""
     images, given = list(sources.values()), description.reading
-    reading = find_reading(measure_images(images, given), given)
-    write_shard(path, Extractor(replace(description, reading=reading)), images, list(sources))
-    return Store([path])
+    description = replace(description, reading=find_reading(measure_images(images, given), given))
+    extractors = {folder / f"{part.name}.h5": Extractor(part) for part in description.parts}
+    for path, extractor in extractors.items():
+        write_shard(path, extractor, images, list(sources))
+    return Store(extractors)
 
 
 def thumbnail_of(pixels: Bytes) -> Bytes:

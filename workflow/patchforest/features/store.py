@@ -1,8 +1,8 @@
 """Reading described images from shards.
 
-A shard is an HDF5 file with a dataset `descriptors/<i>` for each image, an `Index` and
-`Thumbnails`. Images are known by the digest of their content. Nothing here depends on a label or is
-fitted to data.
+A shard is an HDF5 file of one descriptor, with the datasets `descriptors/<i>` and perhaps
+`whole/<i>` for each image, an `Index` and `Thumbnails`. Images are known by the digest of their
+content. Nothing here depends on a label or is fitted to data.
 """
 
 from collections.abc import Iterable, Sequence
@@ -14,8 +14,8 @@ import numpy as np
 from patchforest.core import records
 from patchforest.core.arrays import Bytes, Floats, Ints
 from patchforest.core.errors import InputError
-from patchforest.features.patches import Grid, Patches
-from patchforest.settings.describing import Description
+from patchforest.features.patches import Grid, Patches, joined
+from patchforest.settings.describing import DESCRIPTORS, Description
 
 THUMBNAIL = 48  # px
 
@@ -25,10 +25,11 @@ class Index:
     digests: list[str]
     reasons: dict[str, str]  # by digest, why an image could not be described
     description: Description
-    offsets: Ints  # in the file, so that threads read descriptors without HDF5's global lock
+    offsets: Ints  # (images, 2) in the file, so that threads read without HDF5's global lock
     shapes: Ints  # (images, 4): dimensions, patches, height, width
     grids: Ints  # (images, scales, 4)
-    whole: Floats | None
+    contrasts: Floats
+    whole_shape: list[int] | None
 
 
 @dataclass(frozen=True)
@@ -39,40 +40,53 @@ class Thumbnails:
 
 
 class Store:
-    description: Description
+    """Of one or more descriptors."""
 
     def __init__(self, shards: Iterable[Path]) -> None:
-        self._places: dict[str, tuple[Path, Index, int]] = {}
+        places: dict[str, dict[str, tuple[Path, Index, int]]] = {}
+        parts: dict[str, Description] = {}
         self._thumbnails: dict[Path, Bytes] = {}
         self.reasons: dict[str, str] = {}
         for path in shards:
             index = records.load(path, Index)
-            if self._places and self.description != index.description:
+            name = index.description.name
+            if parts.setdefault(name, index.description) != index.description:
                 raise InputError(f"The network's weights have changed. Delete {path.parent}.")
-            self._places.update((d, (path, index, i)) for i, d in enumerate(index.digests))
+            places.setdefault(name, {}).update(
+                (digest, (path, index, i)) for i, digest in enumerate(index.digests)
+            )
             self.reasons |= index.reasons
-            self.description = index.description
+        self._parts = list(parts.values())
+        self._places = [places[name] for name in DESCRIPTORS if name in places]
+
+    @property
+    def description(self) -> Description:
+        return Description.of(self._parts)
 
     def thumbnail(self, digest: str) -> Bytes:
-        path, _, i = self._places[digest]
+        path, _, i = self._places[0][digest]
         if path not in self._thumbnails:
             self._thumbnails[path] = records.load(path, Thumbnails).thumbnails
         return self._thumbnails[path][i]
 
     def patches(self, digest: str) -> Patches:
-        path, index, i = self._places[digest]
-        n_dimensions, n, height, width = index.shapes[i].tolist()
-        descriptors = np.empty((n_dimensions, n), np.uint8)
-        with path.open("rb") as file:
-            file.seek(index.offsets[i])
-            if file.readinto(descriptors.data) < descriptors.size:
-                raise InputError(f"{path} is cut short. Run again, and it will be rebuilt.")
-        grids = tuple(Grid(*row) for row in index.grids[i].tolist())
-        whole = None if index.whole is None else index.whole[i]
-        return Patches(descriptors, (height, width), grids, whole)
+        return joined([_read(*places[digest]) for places in self._places])
 
     def images(self, digests: Sequence[str]) -> "StoredImages":
         return StoredImages(self, digests)
+
+
+def _read(path: Path, index: Index, i: int) -> Patches:
+    n_dimensions, n, height, width = index.shapes[i].tolist()
+    descriptors = np.empty((n_dimensions, n), np.uint8)
+    whole = np.empty(index.whole_shape, np.float32) if index.whole_shape else None
+    with path.open("rb") as file:
+        for array, offset in zip((descriptors, whole), index.offsets[i], strict=True):
+            file.seek(offset)
+            if array is not None and file.readinto(array.data) < array.nbytes:
+                raise InputError(f"{path} is cut short. Run again, and it will be rebuilt.")
+    grids = tuple(Grid(*row) for row in index.grids[i].tolist())
+    return Patches(descriptors, (height, width), grids, whole, contrast=float(index.contrasts[i]))
 
 
 @dataclass(frozen=True)

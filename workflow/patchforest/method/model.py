@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from patchforest.core import parallel, records
-from patchforest.core.arrays import Floats, Ints, softmax
+from patchforest.core.arrays import Bools, Floats, Ints, softmax
 from patchforest.core.errors import InputError
 from patchforest.features.patches import Images, Patches
+from patchforest.method.classify.familiar import flattened
 from patchforest.method.classify.linear import Readout
 from patchforest.method.forest.trees import Forest
 from patchforest.method.topics.classes import Topics, class_probabilities
@@ -21,6 +22,16 @@ FORMAT = "patchforest model"
 FORMAT_VERSION = 2
 # Format 1 had one way of preparing pictures, and so did not store it.
 _FORMAT_1_READING = Reading(pages="first", declared=False, own_scale="extremes")
+
+
+@dataclass(frozen=True)
+class Answers:
+    probabilities: Floats  # (images, classes); all but even for an unfamiliar image
+    unfamiliarity: Floats  # (images,) 0 if the model has no read-out, or is of format 1
+
+    @property
+    def unfamiliar(self) -> Bools:
+        return self.unfamiliarity > 1
 
 
 @dataclass(frozen=True)
@@ -39,20 +50,28 @@ class Model:
         """p(c|d) of one image."""
         return self.classify([patches])[0]
 
-    def classify(self, images: Images, temperature: float | None = None) -> Floats:
-        """(images, classes). An image's row does not depend on the other images."""
-        if not len(images):
-            return np.empty((0, len(self.classes)), np.float32)
+    def classify(self, images: Images) -> Floats:
+        return self.answer(images).probabilities
 
-        def measure(i: int) -> Floats | Ints:
-            patches, readout = images[i], self.readout
-            return readout.scores(patches) if readout else self.forest.counts(patches.descriptors)
+    def answer(self, images: Images, temperature: float | None = None) -> Answers:
+        """An image's answer does not depend on the other images."""
+        n, readout = len(images), self.readout
+        if not n:
+            return Answers(np.empty((0, len(self.classes)), np.float32), np.empty(0))
 
-        progress = "classifying" if len(images) > 1 else ""
-        rows = np.array(list(parallel.each(measure, range(len(images)), progress)), np.float32)
-        if self.readout:
-            return softmax(rows / (temperature or self.readout.temperature))
-        return class_probabilities(fold_in(rows, self.topics.p_w_given_z), self.topics.of_class)
+        def measure(i: int) -> tuple[Floats | Ints, float]:
+            patches = images[i]
+            return (
+                readout.assess(patches) if readout else (self.forest.counts(patches.descriptors), 0)
+            )
+
+        measured = zip(*parallel.each(measure, range(n), "classifying" * (n > 1)), strict=True)
+        rows, unfamiliarity = (np.array(part, np.float32) for part in measured)
+        if readout:
+            p = softmax(rows / (temperature or readout.temperature))
+        else:
+            p = class_probabilities(fold_in(rows, self.topics.p_w_given_z), self.topics.of_class)
+        return Answers(flattened(p, unfamiliarity), unfamiliarity)
 
 
 def load_model(path: records.PathLike, weights: str | None = None) -> Model:
@@ -87,4 +106,6 @@ def load_model(path: records.PathLike, weights: str | None = None) -> Model:
 
 def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
     descriptor = settings.pop("descriptor")
+    if descriptor == "dinov2":
+        settings |= {"network_edge": settings.pop("min_edge"), "square": True}
     return {"reading": vars(_FORMAT_1_READING), descriptor: settings}

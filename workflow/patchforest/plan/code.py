@@ -12,9 +12,7 @@ from patchforest.core.paths import PACKAGE
 # By the name under which it is imported, each library that can change a number.
 _LIBRARIES = {"PIL": "pillow", "cv2": "opencv-python-headless", "sklearn": "scikit-learn"}
 _LIBRARIES |= {name: name for name in ("numpy", "numba", "scipy", "pandas", "pillow_heif")}
-_LIBRARIES |= {
-    name: name for name in ("tifffile", "pydicom", "imagecodecs", "torch", "transformers")
-}
+_LIBRARIES |= {name: name for name in ("tifffile", "pydicom", "imagecodecs", "onnxruntime")}
 
 
 @cache

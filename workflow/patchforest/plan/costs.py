@@ -23,8 +23,9 @@ def cost(stage: str, row: Any) -> tuple[int, int, float]:
     if not hasattr(row, "settings"):
         return 1, _BASE_MB + _DECODE_MB + getattr(row, "n_images", 0) // 250, 1.5
     settings, n = row.settings, row.n_images(stage)
-    descriptor, edge = descriptor_of(settings.description), settings.description.own.max_edge
-    image_mb = descriptor.dimensions * descriptor.n_patches((edge, edge)) / 1e6
+    descriptors = [descriptor_of(part) for part in settings.description.parts]
+    image_mb = sum(d.dimensions * d.n_patches((d.max_edge,) * 2) for d in descriptors) / 1e6
+    descriptor = descriptors[0]
     threaded = stage in _RATES or (stage == "plsa" and not settings.loop.readout)
     threads = n if stage in ("describe", "forest") else ceil(n / _IMAGES_PER_THREAD) * threaded
     threads = min(max(threads, 1), MAX_THREADS)

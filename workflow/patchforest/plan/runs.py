@@ -32,6 +32,12 @@ class Run:
     trials: list["Run"] = field(default_factory=list)
     controls: list["Run"] = field(default_factory=list)
     shown: bool = False  # whether the report has its heat maps
+    lead: "Run | None" = None  # the first of the methods that are compared
+
+    @property
+    def surveyed(self) -> "Run":
+        """Methods are compared on the same groups, whatever size each reads the pictures at."""
+        return self.lead or self
 
     def n_images(self, stage: str) -> int:
         n = len(self.pictures.digests)
@@ -57,7 +63,12 @@ class Run:
 
 
 def run_of(
-    collection: Collection, settings: Settings, config: Config, shards: Shards, masks: str
+    collection: Collection,
+    settings: Settings,
+    config: Config,
+    shards: Shards,
+    masks: str,
+    lead: Run | None,
 ) -> Run:
     pictures, labeled = collection.pictures.pictures, config.labeled_per_class
     classes = Counter(p.known_label for p in pictures if p.known_label)
@@ -76,7 +87,9 @@ def run_of(
     splits = [SplitSettings(seed, by, n, labeled) for seed in config.seeds for n in numbers]
     whole = SplitSettings(config.seeds[0], "given", None, labeled) if by == "fold" else splits[0]
     about = About(collection.title, bool(collection.dataset), labeled or per_class, by == "fold")
-    run = Run(shards, collection.pictures, masks, classes, n_test, settings, whole, about)
+    run = Run(
+        shards, collection.pictures, masks, classes, n_test, settings, whole, about, lead=lead
+    )
     _check_limits(run)
 
     def scored(base: Run, **changes: Any) -> Run:

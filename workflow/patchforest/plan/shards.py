@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from patchforest.core import records
@@ -11,7 +11,7 @@ from patchforest.core.parallel import slices
 from patchforest.data.manifest import Catalog
 from patchforest.data.pictures.images import original_size, working_size
 from patchforest.features.descriptors import descriptor_of
-from patchforest.features.weights import local_weights
+from patchforest.features.network.weights import Origin
 from patchforest.plan.code import code_of
 from patchforest.plan.jobs import File, Jobs, digest_of
 from patchforest.settings.stages import Settings
@@ -34,7 +34,8 @@ class Batch:
 
     @property
     def weights(self) -> Any:
-        return local_weights(self.settings.description.dinov2)
+        network = self.settings.description.dinov2
+        return network and Origin.of(network.weights)
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,13 @@ class Shards:
         self.bytes_to_write = 0
 
     def holding(self, catalogs: Sequence[Catalog], run: Any) -> Held:
-        jobs, settings, rule = self._jobs, run.settings, run.settings.description.name
+        """Each descriptor has shards of its own, which runs with and without the other share."""
+        parts = (replace(run.settings, description=d) for d in run.settings.description.parts)
+        held = [self._holding(catalogs, settings) for settings in parts]
+        return Held([file for h in held for file in h.files], "".join(h.identity for h in held))
+
+    def _holding(self, catalogs: Sequence[Catalog], settings: Settings) -> Held:
+        jobs, rule = self._jobs, settings.description.name
         if settings.description not in self._homes:
             self._homes[settings.description] = self._existing(
                 rule, Batch(settings, Catalog([], []))
@@ -91,7 +98,6 @@ def _estimate(batch: Batch) -> int:
     for picture in pictures[:_MEASURED]:
         with suppress(InputError):
             size = original_size(picture.path, picture.box)
-            sizes.append(
-                descriptor.n_patches(working_size(size, descriptor.max_edge, descriptor.min_area))
-            )
+            limits = descriptor.max_edge, descriptor.min_area, descriptor.max_area
+            sizes.append(descriptor.n_patches(working_size(size, *limits)))
     return descriptor.dimensions * len(pictures) * sum(sizes) // max(len(sizes), 1)

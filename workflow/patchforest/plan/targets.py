@@ -11,7 +11,6 @@ from patchforest.data.builtin.datasets import fetch
 from patchforest.data.collection import Collection, read_collection
 from patchforest.data.labels.names import Place
 from patchforest.data.pictures.measures import reading_of
-from patchforest.features.weights import extra_is_installed
 from patchforest.plan.code import code_of
 from patchforest.plan.jobs import Jobs, digest_of
 from patchforest.plan.runs import Run, run_of
@@ -43,6 +42,8 @@ class Table:
     def target(self, name: str) -> Target:
         config, runs = self._config, list(getattr(self, f"_{name}")())
         keys = plain(config) | (plain(runs[0].settings) if name == "all" else {})
+        if name == "all" and len(runs) > 1:  # each method may have its own default
+            keys["descriptor"] = config.descriptor and list(config.descriptor)
         keys["method"] = list(config.method) if len(config.method) > 1 else config.method[0]
         collections = list(self._collections.values())
         text = yaml.safe_dump(keys, allow_unicode=True, sort_keys=False)
@@ -60,7 +61,9 @@ class Table:
                 "'cache_dir' to a larger disk, or use method=fast."
             )
 
-    def _run(self, config: Config, method: str, top: Place | None = TOP) -> Run:
+    def _run(
+        self, config: Config, method: str, top: Place | None = TOP, lead: Run | None = None
+    ) -> Run:
         settings, source = resolve(method, config), config.images or config.dataset
         if source not in self._collections:
             if not config.images and source == "demo":  # drawn at once, so a dry run shows the DAG
@@ -73,26 +76,27 @@ class Table:
         reading = reading_of(collection.pictures, given, self._cache / f"measures-{memory}.json")
         settings = replace(settings, description=replace(settings.description, reading=reading))
         masks = digest_of(collection.masks) if collection.masks else ""
-        return run_of(collection, settings, config, self._shards, masks)
+        return run_of(collection, settings, config, self._shards, masks, lead)
 
     def _all(self) -> Iterator[Run]:
-        first, *others = (self._run(self._config, method) for method in self._config.method)
+        first = self._run(self._config, self._config.method[0])
         yield replace(first, new=next(iter(self._collections.values())).new, shown=True)
-        yield from others
+        yield from (self._run(self._config, m, lead=first) for m in self._config.method[1:])
 
     def _paper(self) -> Iterator[Run]:
         base = replace(self._config, images=None, group=None, predict=None, controls=())
         for dataset, labeled, descriptor, methods in PAPER_ROWS:
-            config = replace(
-                base, dataset=dataset, labeled_per_class=labeled, descriptor=descriptor
-            )
-            for method in methods if descriptor == "sift" or extra_is_installed() else ():
-                run, shown = self._run(config, method, None), method in ("paper", "enhanced")
+            names = ("sift",) if descriptor == "sift" else base.descriptor or ()
+            config = replace(base, dataset=dataset, labeled_per_class=labeled, descriptor=names)
+            lead = None
+            for method in methods if descriptor in names else ():
+                run, shown = self._run(config, method, None, lead), method in ("paper", "enhanced")
+                lead = None if descriptor == "sift" else run.surveyed
                 shown &= descriptor == "sift" and not run.split.labeled_per_class
                 yield replace(run, about=replace(run.about, row=labeled), shown=shown)
 
     def _sweep(self) -> Iterator[Run]:
         for size, step in SWEEP:
             keys = {**self._config.overrides, "bin_sizes": (size,), "steps": (step,)}
-            config = replace(self._config, overrides=keys, controls=(), descriptor="sift")
+            config = replace(self._config, overrides=keys, controls=(), descriptor=("sift",))
             yield self._run(config, config.method[0])

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from patchforest.core.arrays import UNLABELED, Floats, one_hot
+from patchforest.core.arrays import UNLABELED, Bools, Floats, one_hot
 from patchforest.data.manifest import Catalog, Picture
 from patchforest.data.split import Split
 from patchforest.data.stamp import DIGESTS
@@ -28,6 +28,7 @@ class PictureRow:
     predicted: str
     confidence: float
     probabilities: Floats
+    unfamiliar: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,15 +52,16 @@ class Delivery:
         labeled = split.labels != UNLABELED
         wide = scores.widen(review.probabilities, split.classes)
         training = [
-            self._row(i, "labeled" if known else "unlabeled", row)
-            for i, known, row in zip(split.train, labeled, wide, strict=True)
+            self._row(i, "labeled" if known else "unlabeled", *said)
+            for i, known, *said in zip(split.train, labeled, wide, _marks(review), strict=True)
         ]
         by_entry = dict(zip(split.train.tolist(), training, strict=True))
         if scores.tested:
             seed = next(iter(scores.tested))
             tested = scores.tested[seed][scores.final[seed]]
+            marked = scores.unfamiliar(seed)
             for i, row in zip(tested.entries.tolist(), tested.probabilities, strict=True):
-                by_entry[i] = self._row(i, "test", row)
+                by_entry[i] = self._row(i, "test", row, i in marked)
         self.rows = sorted(by_entry.values(), key=lambda row: row.picture.name)
         self.skipped = [tuple(row) for row in scores.skipped]
         unused = (e for i, e in enumerate(scores.entries) if i not in by_entry)
@@ -84,26 +86,36 @@ class Delivery:
         distinct = {split.train_digests[i]: training[i].picture for i in wanted}
         self.label_next = list(distinct.values())[:SUGGESTIONS]
 
-    def _row(self, entry: int | Picture, split: str, probabilities: Floats) -> PictureRow:
+    def _row(
+        self, entry: int | Picture, split: str, probabilities: Floats, unfamiliar: bool
+    ) -> PictureRow:
         picture = entry if isinstance(entry, Picture) else self._scores.entries[entry].picture
         label = picture.known_label if split in ("test", "labeled") else None
         predicted = self._scores.classes[probabilities.argmax()]
         return PictureRow(
-            picture, split, label, predicted, float(probabilities.max()), probabilities
+            picture,
+            split,
+            label,
+            predicted,
+            float(probabilities.max()),
+            probabilities,
+            bool(unfamiliar),
         )
 
     def _add_new(self, prediction: Prediction, new: Catalog) -> None:
         wide = self._scores.widen(prediction.probabilities, self.split.classes)
-        rows = dict(zip(prediction.digests, wide, strict=True))
+        rows = dict(
+            zip(prediction.digests, zip(wide, _marks(prediction), strict=True), strict=True)
+        )
         for picture, digest in new.by_picture.items():
             self._digests[picture.name] = digest
             if digest in rows:
-                self.rows.append(self._row(picture, "new", rows[digest]))
+                self.rows.append(self._row(picture, "new", *rows[digest]))
             else:
                 self.skipped.append((picture.name, prediction.reasons[digest]))
 
     def write(self, folder: Path) -> None:
-        said = _frame(self.rows)
+        said = _frame(self.rows).assign(unfamiliar=[row.unfamiliar for row in self.rows])
         write_frame(folder / "predictions.csv", said, "if accents")
         shares = pd.DataFrame(
             [row.probabilities for row in self.rows], said.path, self._scores.classes
@@ -115,6 +127,11 @@ class Delivery:
         suggestions = ([picture.name, None] for picture in self.label_next)
         write_csv(folder / "label_next.csv", ["path", "label"], suggestions, "always")
         (folder / DIGESTS).write_text(json.dumps(self._digests))
+
+
+def _marks(result: Review | Prediction) -> Bools:
+    none = np.zeros(len(result.probabilities), bool)
+    return none if result.unfamiliar is None else result.unfamiliar
 
 
 def _frame(rows: Sequence[PictureRow]) -> pd.DataFrame:

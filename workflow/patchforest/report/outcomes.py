@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from patchforest.core.arrays import Floats
+from patchforest.core.arrays import Bools, Floats
 from patchforest.data.manifest import Picture
 from patchforest.data.split import Entry
 
@@ -31,6 +31,7 @@ class Evaluation:
     probabilities: Floats  # (images, the split's classes)
     thresholds: Floats
     localisation: Floats | None  # (images, 2): the ROC area of the heat map, and of a centred blob
+    unfamiliar: Bools | None = None  # a baseline does not tell
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Review:
     probabilities: Floats
     evidence: Floats  # class scores that rank doubtful labels
     need: Floats  # (images,) the higher, the more an unlabelled image is worth labelling
+    unfamiliar: Bools | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Prediction:
     digests: list[str]
     probabilities: Floats
     reasons: dict[str, str]  # by digest, for those that could not be used
+    unfamiliar: Bools | None = None
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from math import inf
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -11,7 +12,8 @@ from typing import Any
 from patchforest.core.errors import InputError
 from patchforest.data.builtin.datasets import DATASETS
 from patchforest.data.manifest import Picture
-from patchforest.data.pictures.images import original_size
+from patchforest.data.pictures.images import original_size, working_size
+from patchforest.features.descriptors import descriptor_of
 from patchforest.report.delivery import Delivery
 from patchforest.report.grouping import grouping_lines, near_copies, write_groups
 from patchforest.report.html import heatmap_pictures, write_page
@@ -19,7 +21,7 @@ from patchforest.report.metrics import METRICS
 from patchforest.report.pictures import embedded
 from patchforest.report.protocol import cautions, estimate, protocol
 from patchforest.report.scores import Figure, Scores, over_seeds
-from patchforest.settings.describing import Reading
+from patchforest.settings.describing import Description, Reading
 
 CONTROLS = {
     "labeled_alone": "control: labelled images alone",
@@ -35,7 +37,7 @@ def write_run_page(
     scores, settings, about = runs[0], runs[0].settings, runs[0].run.about
     dataset = DATASETS[about.dataset] if about.built_in else None
     confusion = scores.delivered[0].confusion if scores.headline else None
-    reading, size = settings.description.reading, settings.description.own
+    reading, sizes = settings.description.reading, _sizes(settings.description)
     classes = _classes(scores, delivery, confusion)
     held_out = {v.picture.name: v.predicted for v in delivery.rows if v.split == "test"}
     wrong = (v for v in delivery.rows if v.split == "test" and v.predicted != v.label)
@@ -64,13 +66,14 @@ def write_run_page(
         classes=classes,
         confusion=None if confusion is None or len(classes) > _MOST_CLASSES else confusion.tolist(),
         mistakes=sorted(wrong, key=lambda row: -row.confidence),
+        unfamiliar=[row for row in delivery.rows if row.unfamiliar],
         heatmaps=heatmap_pictures(scores.run.heatmaps),
         held_out=held_out,
         doubtful=delivery.doubtful,
         n_suggested=len(delivery.label_next),
         n_unlabeled=int((delivery.split.labels < 0).sum()),
-        seen=[embedded(reading, p, size.max_edge, size.min_edge**2) for p in seen],
-        shrunk=_shrinkage([entry.picture for entry in scores.entries[:15]], size.max_edge),
+        seen=[embedded(reading, p, *sizes) for p in seen],
+        shrunk=_shrinkage([entry.picture for entry in scores.entries[:15]], sizes),
         skipped=delivery.skipped,
         embedded=partial(embedded, reading),
         short=lambda name: "/".join(Path(name).parts[-2:]),
@@ -83,6 +86,8 @@ def last_lines(runs: Sequence[Scores], delivery: Delivery) -> str:
         lines = [f"{run.settings.method}: {run.headline}" for run in runs]
         lines += [estimate(scores, delivery.split), *cautions(scores)]
     lines += grouping_lines(scores.entries, delivery.split)
+    if marked := sum(row.unfamiliar for row in delivery.rows):
+        lines.append(f"Unfamiliar, and so marked in predictions.csv: {marked:,} of the pictures.")
     return "\n".join([*lines, _counts(scores, delivery), ""])
 
 
@@ -159,10 +164,20 @@ def _in_words(reading: Reading) -> str:
     return f"{text}Levels, from black to white, {origin}: {ranges}."
 
 
-def _shrinkage(pictures: Sequence[Picture], max_edge: int) -> int | None:
-    edges = []
+def _sizes(description: Description) -> tuple[int, int, float]:
+    """The longest edge, and the least and greatest area, that the first descriptor sees."""
+    first = descriptor_of(description)
+    if description.sift or not description.dinov2:
+        return first.max_edge, first.min_area, first.max_area
+    area = description.dinov2.network_edge**2
+    return first.max_edge, area, inf if description.dinov2.max_edge else area
+
+
+def _shrinkage(pictures: Sequence[Picture], sizes: tuple[int, int, float]) -> int | None:
+    factors = []
     for picture in pictures:
         with suppress(InputError):
-            edges.append(max(original_size(picture.path, picture.box)))
-    factor = median(edges or [0]) / max_edge
+            size = original_size(picture.path, picture.box)
+            factors.append(max(size) / max(working_size(size, *sizes)))
+    factor = median(factors or [0])
     return round(factor) if factor >= _MUCH_SHRUNK else None

@@ -2,6 +2,8 @@
 
 import base64
 import io
+from math import inf
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -35,18 +37,24 @@ def data_uri(content: bytes, kind: str = "jpeg") -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def viewed(picture: Picture, reading: Reading, max_edge: int, min_area: int) -> Bytes:
+def viewed(
+    picture: Picture, reading: Reading, max_edge: int, min_area: int, max_area: float = inf
+) -> Bytes:
     """A picture as the model sees it, in grey or RGB."""
-    size = {"max_edge": max_edge, "min_area": min_area}
+    size: dict[str, Any] = {"max_edge": max_edge, "min_area": min_area, "max_area": max_area}
     return composite(read_image(picture.path, picture.box, reading=reading, **size))
 
 
 def embedded(
-    reading: Reading, picture: Picture, max_edge: int = 180, min_area: int = 100**2
+    reading: Reading,
+    picture: Picture,
+    max_edge: int = 180,
+    min_area: int = 100**2,
+    max_area: float = inf,
 ) -> str:
     """A picture as a data URI; empty if its file has gone since it was described."""
     try:
-        pixels = viewed(picture, reading, max_edge, min_area)
+        pixels = viewed(picture, reading, max_edge, min_area, max_area)
     except InputError:
         return ""
     Image.fromarray(pixels).save(buffer := io.BytesIO(), "JPEG", quality=85)

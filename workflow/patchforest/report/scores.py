@@ -113,6 +113,12 @@ class Scores:
         """Each seed's results at its delivered iteration."""
         return [results[self.final[seed]] for seed, results in self.tested.items()]
 
+    def unfamiliar(self, seed: int) -> set[int]:
+        """The entries that a seed's delivered iteration marked when they were held out."""
+        trials = (t for t in self.run.trials if t.seed == seed and t.evaluations)
+        marks = ((t.split.test, t.evaluations[self.final[seed]].unfamiliar) for t in trials)
+        return {i for tested, marked in marks for i in tested[marked].tolist()}
+
     @cached_property
     def headline(self) -> Headline | None:
         return Headline.of(self.delivered) if self.tested else None

@@ -55,8 +55,12 @@ class Config:
         minItems=1,
         uniqueItems=True,
     )
-    descriptor: Literal["sift", "dinov2"] = key(
-        "sift", "What describes a patch. `dinov2` needs the extra of that name."
+    descriptor: tuple[Literal["sift", "dinov2"], ...] | None = key(
+        None,
+        "What describes a picture: one or both. By default both for `images`, and `sift`, which "
+        "needs no download, for built-in datasets, `fast`, `paper` and the SIFT baselines.",
+        minItems=1,
+        uniqueItems=True,
     )
     train_per_class: int | None = key(
         None,

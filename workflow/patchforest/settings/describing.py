@@ -1,5 +1,6 @@
 """How pictures are read and described. A model keeps these, and treats new pictures alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from patchforest.settings.keys import key
@@ -31,10 +32,16 @@ class Reading:
 class SiftSettings:
     """Descriptors."""
 
-    max_edge: int = key(300, "A longer edge is shrunk to this many px.", minimum=16, maximum=4096)
+    max_edge: int = key(
+        300,
+        "A longer edge is shrunk to this many px. The default is SIFT's; "
+        "your value holds for both descriptors.",
+        minimum=16,
+        maximum=4096,
+    )
     min_edge: int = key(
         160,
-        "A picture with less area than a square of this many px is enlarged to that area.",
+        "For SIFT, a picture with less area than a square of this many px is enlarged to that.",
         minimum=0,
         maximum=4096,
     )
@@ -60,10 +67,20 @@ class SiftSettings:
 class Dinov2Settings:
     """Descriptors."""
 
-    max_edge: int = 224
-    min_edge: int = 224
-    weights: str = key("facebook/dinov2-small", "For `dinov2`, the model's hub id or local folder.")
+    network_edge: int = key(
+        280,
+        "DINOv2 sees a picture in its own proportions, with the area of a square of this many px. "
+        "If you set `max_edge`, larger pictures are shrunk to that alone.",
+        minimum=14,
+        maximum=1024,
+    )
+    weights: str = key(
+        "facebook/dinov2-small",
+        "Which DINOv2: a local folder, or a hub id, with `@revision` if you like.",
+    )
+    max_edge: int | None = None
     weights_digest: str = ""  # once they have been used; others are then refused
+    square: bool = False  # as in format 1: the last layer alone, of a square of `max_edge` px
 
 
 @dataclass(frozen=True)
@@ -74,14 +91,24 @@ class Description:
     sift: SiftSettings | None = None
     dinov2: Dinov2Settings | None = None
 
-    @property
-    def name(self) -> str:
-        return "sift" if self.sift else "dinov2"
+    @classmethod
+    def of(cls, parts: Sequence["Description"]) -> "Description":
+        own = {name: getattr(part, name) for part in parts for name in part.names}
+        return cls(parts[0].reading, **own)
 
     @property
-    def own(self) -> SiftSettings | Dinov2Settings:
-        """The settings of the descriptor that is used."""
-        return getattr(self, self.name)
+    def names(self) -> list[str]:
+        """The descriptors that are used. The loop learns from the first one's patches."""
+        return [name for name in DESCRIPTORS if getattr(self, name)]
+
+    @property
+    def name(self) -> str:
+        return "+".join(self.names)
+
+    @property
+    def parts(self) -> list["Description"]:
+        """One for each descriptor."""
+        return [Description(self.reading, **{name: getattr(self, name)}) for name in self.names]
 
 
 DESCRIPTORS: dict[str, type] = {"sift": SiftSettings, "dinov2": Dinov2Settings}

@@ -29,6 +29,7 @@ METHOD_PRESETS: dict[str, Preset] = {
         "pooled_trees": 4,
         "n_components": 32,
         "iterations": 0,
+        "network_edge": 168,
     },
     "paper": _PAPER,
     "kspm": _SIXTEEN_PX | {"n_codewords": 400},
@@ -39,9 +40,9 @@ METHOD_PRESETS: dict[str, Preset] = {
     "erc": _SIXTEEN_PX,
     "tree_quantizer": _SIXTEEN_PX,
 }
+# For a descriptor that is used alone.
 DESCRIPTOR_PRESETS: dict[str, Preset] = {
     "dinov2": {
-        "min_edge": 224,
         "colour": False,
         "symmetry": "none",
         "n_patches": 100_000,
@@ -56,6 +57,7 @@ _LOOPS, _FORESTS = ("paper", "enhanced"), ("erc", "tree_quantizer")
 _SCENE_BASELINES = "kspm", "kc", "scspm", "scspm_flat", "scspm_64"
 _HEADLINES = ("scene15", 100), ("scene15", 10), ("cpascal", 30), ("cpascal", 5)
 # The runs of the target `paper`: a dataset, the labels in each class, a descriptor, the methods.
+# Those of DINOv2 are made only if the config names it.
 PAPER_ROWS: tuple[tuple[Any, int, Any, tuple[str, ...]], ...] = (
     ("scene15", 100, "sift", (*_LOOPS, *_FORESTS, *_SCENE_BASELINES)),
     ("scene15", 10, "sift", (*_LOOPS, *_FORESTS)),

@@ -1,6 +1,6 @@
 """From a config to a method's settings, and back to plain keys."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
@@ -19,17 +19,12 @@ MAX_PATCHES = 2_000_000  # in one image
 MAX_BLOCK_VALUES = 2_000_000_000  # in the read-out's vectors at one time: 8 GB
 
 
-def resolve(method: str, config: Config) -> Settings:
-    """The defaults, then the method's preset, then its descriptor's, then the user's keys."""
-    descriptor = config.descriptor
-    if method in PROBES and descriptor != "dinov2":
-        raise InputError(f"method={method} needs descriptor=dinov2.")
-    if method not in (*LOOP_METHODS, *PROBES, "label_spreading") and descriptor != "sift":
-        raise InputError(
-            f"method={method} is defined on SIFT, and refuses descriptor={descriptor}."
-        )
+def resolve(method: str, config: Config, own_pictures: bool = False) -> Settings:
+    """The defaults, then a lone descriptor's preset, then the method's, then the user's keys."""
+    names = _descriptors(method, config.descriptor, own_pictures or bool(config.images))
     values: dict[str, Any] = {"method": method, "n_patches": SampleSettings.n_patches}
-    values |= METHOD_PRESETS.get(method, {}) | DESCRIPTOR_PRESETS.get(descriptor, {})
+    alone = DESCRIPTOR_PRESETS.get("+".join(names), {})
+    values |= alone | METHOD_PRESETS.get(method, {})
     values |= config.overrides
     if "weights" in values and Path(values["weights"]).expanduser().is_dir():
         values["weights"] = str(Path(values["weights"]).expanduser().absolute())
@@ -37,10 +32,28 @@ def resolve(method: str, config: Config) -> Settings:
     if "steps" not in config.overrides and len(steps) != len(sizes):
         steps = tuple(min(max(size, 4), 8) for size in sizes)
     values["steps"] = steps * len(sizes) if len(steps) == 1 else steps
-    own: dict[str, Any] = {descriptor: built(DESCRIPTORS[descriptor], values)}
+    own: dict[str, Any] = {name: built(DESCRIPTORS[name], values) for name in names}
     settings = built(Settings, values | {"description": Description(built(Reading, values), **own)})
     _check_together(settings)
     return settings
+
+
+def _descriptors(method: str, given: Sequence[str] | None, own_pictures: bool) -> Sequence[str]:
+    """Of both descriptors, a method that is defined on one takes that."""
+    if method in PROBES:
+        if given and "dinov2" not in given:
+            raise InputError(f"method={method} needs descriptor=dinov2.")
+        return ["dinov2"]
+    if method not in (*LOOP_METHODS, "label_spreading"):
+        if given and "sift" not in given:
+            raise InputError(f"method={method} is defined on SIFT, and refuses descriptor=dinov2.")
+        return ["sift"]
+    if method == "paper" and "sift" in (given or ()):
+        return ["sift"]
+    both = own_pictures and method not in ("fast", "paper")
+    return (
+        [name for name in DESCRIPTORS if name in given] if given else ["sift", "dinov2"][: 1 + both]
+    )
 
 
 def built(kind: type[T], values: Mapping[str, Any]) -> T:
@@ -62,6 +75,10 @@ def plain(settings: Any) -> dict[str, Any]:
             found |= plain(value)
         elif name in schema() and value is not None:
             found[name] = value
+    if isinstance(settings, Description):
+        found["descriptor"] = settings.names if len(settings.names) > 1 else settings.name
+        if settings.dinov2 and not settings.dinov2.max_edge:  # as a key, it would hold for both
+            found.pop("max_edge", None)
     return {key: list(v) if isinstance(v, tuple) else v for key, v in found.items()}
 
 
@@ -95,5 +112,7 @@ def _check_together(settings: Settings) -> None:
             "The read-out's vectors would pass the limit of 8 GB. Lower 'block_size', "
             "'pooled_trees', 'pooled_leaves' or 'n_components'."
         )
-    if not any(value for key, value in vars(settings.readout).items() if key.endswith("_weight")):
+    weights = {key: value for key, value in vars(settings.readout).items() if "_weight" in key}
+    weights["whole_weight"] *= bool(settings.description.dinov2)
+    if not any(value for key, value in weights.items() if key.endswith("_weight")):
         raise InputError("Every block's weight is 0. Raise one, such as 'count_weight'.")

@@ -110,7 +110,9 @@ class ReadoutSettings:
     variance_weight: float = key(1, _WEIGHT, minimum=0)
     count_weight: float = key(2, _WEIGHT, minimum=0)
     colour_weight: float = key(0.1, _WEIGHT, minimum=0)
-    whole_weight: float = key(2, _WEIGHT, minimum=0)
+    whole_weight: float = key(
+        7, "The weight of DINOv2's blocks, where the blocks above weigh 1 together.", minimum=0
+    )
     object_emphasis: float = key(
         0.5,
         "After feedback, a leaf counts by its share of object patches, to this power.",
@@ -178,4 +180,6 @@ class Settings:
         """About how many numbers the read-out pools for an image."""
         trees = min(self.readout.pooled_trees, self.forest.n_trees)
         leaves = min(self.readout.pooled_leaves, self.forest.n_leaves)
-        return trees * leaves * (6 * self.readout.n_components + 16) + 2000
+        views = 1 + min(self.description.reading.bands, 8)
+        whole = 10_000 * views * bool(self.description.dinov2)
+        return trees * leaves * (6 * self.readout.n_components + 16) + 2000 + whole

@@ -28,4 +28,5 @@ def run(survey: Survey, split: Split, store: Store, iteration: Iteration, masks:
             return localisation_auc(heat, mask), localisation_auc(centred_blob(heat.shape), mask)
 
         localisation = np.reshape(list(parallel.each(localise, range(len(images)))), (-1, 2))
-    return Evaluation(model.classify(images), model.thresholds, localisation)
+    answers = model.answer(images)
+    return Evaluation(answers.probabilities, model.thresholds, localisation, answers.unfamiliar)

@@ -8,4 +8,5 @@ from patchforest.report.outcomes import Prediction
 
 def run(model: Model, store: Store, new: Catalog) -> Prediction:
     usable = [digest for digest in dict.fromkeys(new.digests) if digest not in store.reasons]
-    return Prediction(usable, model.classify(store.images(usable)), store.reasons)
+    answers = model.answer(store.images(usable))
+    return Prediction(usable, answers.probabilities, store.reasons, answers.unfamiliar)

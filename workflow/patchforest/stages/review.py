@@ -19,7 +19,8 @@ def run(split: Split, store: Store, model: Model, iterations: Iterable[Iteration
     unlabeled = np.flatnonzero(split.labels == UNLABELED)
     pool = Subset(store.images(split.train_digests), unlabeled)
     temperature = readout.opinions.pool_temperature if readout else None
-    probabilities[unlabeled] = model.classify(pool, temperature)
+    answers, unfamiliar = model.answer(pool, temperature), np.zeros(len(split.labels), bool)
+    probabilities[unlabeled], unfamiliar[unlabeled] = answers.probabilities, answers.unfamiliar
     if readout:
-        return Review(probabilities, readout.opinions.evidence, readout.opinions.need)
+        return Review(probabilities, readout.opinions.evidence, readout.opinions.need, unfamiliar)
     return Review(probabilities, probabilities, -probabilities.max(axis=1))

@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 
 from patchforest.core.files import atomic
-from patchforest.features.weights import PATTERNS, Weights, weights_folder
+from patchforest.features.network.weights import PATTERNS, Origin, weights_folder
 
 
-def run(out: Path, weights: Weights) -> None:
+def run(out: Path, weights: Origin) -> None:
     folder = weights_folder(weights.name)
     with atomic(out) as temporary:
         temporary.mkdir()

@@ -64,6 +64,7 @@ def read_image(
     *,
     max_edge: int,
     min_area: int = 0,
+    max_area: float = math.inf,
     reading: Reading = AS_STORED,
 ) -> Bytes:
     """Read a picture, or the part of it inside `box`, at the size that `working_size` gives."""
@@ -71,7 +72,7 @@ def read_image(
         whole = _upright_size(picture)
         box = _clipped(box, whole)
         part = _box_size(box) if box else whole
-        size = working_size(part, max_edge, min_area)
+        size = working_size(part, max_edge, min_area, max_area)
         scale = HEADROOM * max(size) / max(part)
         if scale <= 0.5 and is_path(source) and isinstance(picture, Image.Image):
             # A JPEG is then decoded at reduced size.
@@ -110,10 +111,11 @@ def is_path(source: Source) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def working_size(size: Size, max_edge: int, min_area: int = 0) -> Size:
-    """Enlarge a size to about `min_area`, keeping its shape, with no edge above `max_edge`."""
+def working_size(size: Size, max_edge: int, min_area: int = 0, max_area: float = math.inf) -> Size:
+    """Bring a size within about these areas, keeping its shape, with no edge above `max_edge`."""
     width, height = size
-    scale = min(max(1.0, math.sqrt(min_area / (width * height))), max_edge / max(size))
+    area = min(max(width * height, min_area), max_area)
+    scale = min(math.sqrt(area / (width * height)), max_edge / max(size))
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 

@@ -16,7 +16,8 @@ from patchforest.settings.describing import Description
 class Descriptor(Protocol):
     description: Description  # after `prepare`, with all that a model must know of it
     max_edge: int  # px: pictures are read at no more than this ...
-    min_area: int  # ... and enlarged to about this
+    min_area: int  # ... enlarged to about this ...
+    max_area: float  # ... or shrunk to about this
     dimensions: int  # of one patch's descriptor
     seconds: float  # about, for each megabyte of descriptors
     megabytes: int  # that describing holds, whatever the pictures
@@ -29,8 +30,9 @@ class Descriptor(Protocol):
     def prepare(self, weights: Path | None) -> None:
         """Load what `describe` needs. `weights` is where the workflow has put them, if it has."""
 
-    def describe(self, batch: list[Bytes]) -> list[Patches]: ...
+    def describe(self, pixels: Bytes) -> Patches: ...
 
 
 def descriptor_of(description: Description) -> Descriptor:
-    return import_module(f"{__name__}.{description.name}").Describer(description)
+    """Of one of a description's `parts`, or else of its first."""
+    return import_module(f"{__name__}.{description.names[0]}").Describer(description)

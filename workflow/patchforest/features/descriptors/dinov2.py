@@ -1,60 +1,60 @@
-"""DINOv2's patch tokens as descriptors.
+"""DINOv2's tokens: those of three layers as patches, and statistics of four layers.
 
-An image is stretched to a square of about `max_edge` px. Each token is scaled to unit length and
-stored as bytes at a fixed scale, so nothing here is fitted to data. The vector for the whole image
-is the class token and the mean token, each of unit length.
+A patch is the tokens of the network's later layers, side by side. Each is scaled to unit length and
+stored as bytes at a fixed scale, so nothing here is fitted to data. `features/tokens.py` says which
+layers those are, and what is kept of the whole image.
 """
 
 from dataclasses import replace
 from functools import lru_cache
+from math import inf
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image
 
-from patchforest.core.arrays import Bytes, unit_rows
+from patchforest.core.arrays import Bytes, Floats, unit_rows
 from patchforest.core.errors import InputError
 from patchforest.data.pictures.bands import composite
+from patchforest.data.pictures.images import working_size
 from patchforest.data.pictures.samples import Size
+from patchforest.features.network.weights import weights_digest, weights_folder
 from patchforest.features.patches import Grid, Patches
-from patchforest.features.weights import require_extra, weights_digest, weights_folder
+from patchforest.features.tokens import DEPTHS, LEVELS, PATCH_LAYERS, as_bytes, grid_of, statistics
 from patchforest.settings.describing import Description
 
-# ImageNet's, as in the network's training.
-_MEAN, _DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
-_LEVELS = 28  # for a token's typical value, so that a byte spans 4.5 times that on either side
+if TYPE_CHECKING:
+    from patchforest.features.network.session import Network
+
+_PATCH = 14  # px, throughout the family
+_LONGEST = 8192  # px of a strip
+_HEADROOM = 2  # pictures are read at this many times the network's size, and resampled from there
+_SQUARE_LEVELS = 28
+_MOST_BANDS = 8  # that are seen by themselves; past this, neighbours are averaged
 
 
 @lru_cache(maxsize=1)
-def _load(folder: Path, digest: str) -> Any:
+def _load(folder: Path, digest: str, eight_bit: bool) -> "Network":
     """`digest` keeps the cache from outliving the weights."""
-    import torch
-    import transformers
+    from patchforest.features.network.session import Network
 
-    transformers.logging.disable_progress_bar()
-    network = transformers.AutoModel.from_pretrained(folder, use_safetensors=True)
-    if not network.config.model_type.startswith("dinov2"):
-        raise InputError(f"'weights': {folder} does not hold a DINOv2 model.")
-    if torch.cuda.is_available():
-        device, fast = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        device, fast = "cpu", torch.cpu._is_avx512_bf16_supported()
-    return network.eval().to(device, torch.bfloat16 if fast else torch.float32)
+    return Network(folder, DEPTHS, eight_bit)
 
 
 class Describer:
-    dimensions, seconds, megabytes = 384, 0.6, 1500
+    dimensions, seconds, megabytes = 384 * len(DEPTHS[PATCH_LAYERS]), 0.15, 1500
 
     def __init__(self, description: Description) -> None:
         assert description.dinov2
-        require_extra()
         self.description, self._own = description, description.dinov2
-        self.max_edge = 2 * self._own.max_edge  # the shorter edge is stretched to `max_edge` too
-        self.min_area = self._own.min_edge**2
+        area = self._own.network_edge**2
+        self.max_edge, self.min_area = self._own.max_edge or _LONGEST, 0
+        self.max_area = inf if self._own.max_edge else _HEADROOM**2 * area
+        if self._own.square:
+            self.max_edge, self.min_area = _HEADROOM * self.max_edge, area
 
     def n_patches(self, size: Size) -> int:
-        return (self._own.max_edge // 14) ** 2
+        return int(np.prod(self._grid(size)))
 
     def prepare(self, weights: Path | None) -> None:
         own = self._own
@@ -67,31 +67,36 @@ class Describer:
                 "ones, or train again."
             )
         self.description = replace(self.description, dinov2=replace(own, weights_digest=digest))
-        self._network = _load(folder, digest)
-        size = self._network.config.patch_size
-        side = max(round(own.max_edge / size), 1)
-        self._grid = Grid(side, side, size, size)
+        self._network = _load(folder, digest, not own.square)
 
-    def describe(self, batch: list[Bytes]) -> list[Patches]:
-        import torch
+    def describe(self, pixels: Bytes) -> Patches:
+        if self._own.square:
+            return self._describe_square(pixels)
+        rows, columns = self._grid((pixels.shape[1], pixels.shape[0]))
+        tokens = self._network.tokens(composite(pixels), (rows, columns))
+        views = [tokens]
+        if n := self.description.reading.bands:  # so that no band can drown another
+            coarse = -(-rows // 2), -(-columns // 2)
+            for bands in np.array_split(pixels, min(n, _MOST_BANDS), axis=2):
+                views.append(self._network.tokens(bands.mean(axis=2).astype(np.uint8), coarse))
+        whole = np.stack([statistics(view.classes, view.patches) for view in views])
+        return _patches(tokens.patches[PATCH_LAYERS], whole)
 
-        network = self._network
-        edge, n = self._grid.rows * self._grid.size, self._grid.rows**2
-        squares = [
-            Image.fromarray(composite(pixels))
-            .convert("RGB")
-            .resize((edge, edge), Image.Resampling.BICUBIC)
-            for pixels in batch
-        ]
-        values = (np.array(squares, np.float32) / 255 - _MEAN) / _DEVIATION
-        torch.set_num_threads(1)  # the caller runs batches side by side
-        with torch.inference_mode():
-            inputs = torch.from_numpy(values).permute(0, 3, 1, 2).to(network.device, network.dtype)
-            outputs = network(pixel_values=inputs).last_hidden_state.float().cpu().numpy()
-        described = []
-        for tokens in outputs:  # the class token, any registers, and then the patches
-            scaled = unit_rows(tokens[-n:]) * (_LEVELS * tokens.shape[1] ** 0.5) + 128.5
-            descriptors = np.ascontiguousarray(scaled.clip(0, 255).astype(np.uint8).T)
-            whole = unit_rows(np.stack([tokens[0], tokens[-n:].mean(axis=0)])).ravel()
-            described.append(Patches(descriptors, (edge, edge), (self._grid,), whole))
-        return described
+    def _describe_square(self, pixels: Bytes) -> Patches:
+        side = max(round(self.max_edge / _HEADROOM / _PATCH), 1)
+        tokens = self._network.tokens(composite(pixels), (side, side))
+        last = np.stack([tokens.classes[-1], tokens.patches[-1].mean(axis=(0, 1))])
+        return _patches(tokens.patches[-1:], unit_rows(unit_rows(last).ravel()), _SQUARE_LEVELS)
+
+    def _grid(self, size: Size) -> tuple[int, int]:
+        area = self._own.network_edge**2
+        if self._own.max_edge:
+            area = int(np.prod(working_size(size, self.max_edge, area)))
+        return grid_of(size[::-1], area / _PATCH**2)
+
+
+def _patches(tokens: Floats, whole: Floats, levels: int = LEVELS) -> Patches:
+    """Shapes: tokens (layers, rows, columns, width)."""
+    rows, columns = tokens.shape[1:3]
+    grid = Grid(rows, columns, _PATCH, _PATCH)
+    return Patches(as_bytes(tokens, levels), (rows * _PATCH, columns * _PATCH), (grid,), whole)

@@ -1,5 +1,6 @@
 """Dense SIFT at several scales, with each patch's tone."""
 
+from math import inf
 from pathlib import Path
 
 from patchforest.core.arrays import Bytes
@@ -9,7 +10,7 @@ from patchforest.settings.describing import Description
 
 
 class Describer:
-    seconds, megabytes = 0.004, 0
+    seconds, megabytes, max_area = 0.004, 0, inf
 
     def __init__(self, description: Description) -> None:
         assert description.sift
@@ -28,8 +29,8 @@ class Describer:
     def prepare(self, weights: Path | None) -> None:
         """SIFT has no weights."""
 
-    def describe(self, batch: list[Bytes]) -> list[Patches]:
+    def describe(self, pixels: Bytes) -> Patches:
         from patchforest.features.dense.describe import band_patches, sift_patches
 
         own, describe = self._own, band_patches if self.description.reading.bands else sift_patches
-        return [describe(p, own.bin_sizes, own.steps, own.root_sift, own.colour) for p in batch]
+        return describe(pixels, own.bin_sizes, own.steps, own.root_sift, own.colour)

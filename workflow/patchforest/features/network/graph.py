@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
-from patchforest.arrays import TINY, Floats
+from patchforest.core.arrays import TINY, Floats
 from patchforest.features.network.weights import Weights
 
 # ImageNet's, as in the network's training.

@@ -11,7 +11,7 @@ then depends on nothing but the picture. Several threads may call at once.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from math import isqrt, sqrt
+from math import isqrt
 from pathlib import Path
 
 import cv2
@@ -19,12 +19,12 @@ import numpy as np
 import onnxruntime
 from PIL import Image
 
-from patchforest.arrays import Bytes, Floats
-from patchforest.errors import InputError
+from patchforest.core.arrays import Bytes, Floats
+from patchforest.core.errors import InputError
 from patchforest.features.network.graph import Graph, leading_tokens
 from patchforest.features.network.weights import Weights
+from patchforest.features.tokens import DEPTHS
 
-QUARTERS = (0.25, 0.5, 0.75, 1.0)  # layers 3, 6, 9 and 12 of the small network
 _GPU, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 
@@ -36,18 +36,11 @@ class Tokens:
     patches: Floats  # (layers, rows, columns, width)
 
 
-def grid_of(shape: Sequence[int], n_patches: float) -> tuple[int, int]:
-    """Rows and columns of about `n_patches` in all, in the proportions of `shape`."""
-    short = max(round(sqrt(n_patches * min(shape[:2]) / max(shape[:2]))), 1)
-    long = max(round(min(sqrt(n_patches * max(shape[:2]) / min(shape[:2])), n_patches)), 1)
-    return (short, long) if shape[0] <= shape[1] else (long, short)
-
-
 class Network:
     """`depths` name the layers as shares of the network's depth, so that they suit any size."""
 
     def __init__(
-        self, folder: Path, depths: Sequence[float] = QUARTERS, eight_bit: bool = True
+        self, folder: Path, depths: Sequence[float] = DEPTHS, eight_bit: bool = True
     ) -> None:
         weights = Weights.read(folder)
         on_gpu = _GPU in onnxruntime.get_available_providers()

@@ -2,17 +2,18 @@
 
 import json
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from patchforest.arrays import Floats
-from patchforest.errors import InputError
-from patchforest.files import bytes_digest, file_digest
+from patchforest.core.arrays import Floats
+from patchforest.core.errors import InputError
+from patchforest.core.files import bytes_digest, file_digest
 
 DEFAULT = "facebook/dinov2-small"
 _PINNED = {DEFAULT: "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
-_PATTERNS = ["config.json", "*.safetensors"]
+PATTERNS = ["config.json", "*.safetensors"]
 _WITH_REGISTERS = "dinov2_with_registers"
 
 
@@ -31,7 +32,7 @@ def weights_folder(name: str) -> Path:
         ]
         if all(isinstance(path, str) for path in held):
             return Path(str(held[0])).parent
-        return Path(snapshot_download(model, revision=revision, allow_patterns=_PATTERNS))
+        return Path(snapshot_download(model, revision=revision, allow_patterns=PATTERNS))
     except Exception as error:  # the hub's client raises types of several libraries
         raise InputError(
             f"'weights': {name} is not a folder, and could not be fetched from the Hugging Face "
@@ -42,7 +43,29 @@ def weights_folder(name: str) -> Path:
 
 
 def weights_digest(folder: Path) -> str:
-    return bytes_digest("".join(map(file_digest, _tensor_files(folder))).encode())
+    files = ((file, file.stat()) for file in _tensor_files(folder))
+    digests = (_digest(file, stat.st_size, stat.st_ctime_ns) for file, stat in files)
+    return bytes_digest("".join(digests).encode())
+
+
+@lru_cache
+def _digest(file: Path, size: int, changed: int) -> str:
+    """Remembered, since a model checks its weights at every call."""
+    return file_digest(file)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a job's key holds of the weights."""
+
+    name: str
+    digest: str  # of a local folder's files, the network's config among them
+
+    @classmethod
+    def of(cls, name: str) -> "Origin":
+        if not (folder := Path(name)).is_dir():
+            return cls(name, "")
+        return cls(name, weights_digest(folder) + file_digest(folder / "config.json"))
 
 
 def _tensor_files(folder: Path) -> list[Path]:

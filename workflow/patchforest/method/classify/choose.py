@@ -50,12 +50,16 @@ def choose_symmetry(forest: Forest, images: Images, labels: Ints, groups: Ints) 
         name: held_out_errors(gram(v), labels, groups)
         for name, v in zip(SYMMETRIES, vectors, strict=True)
     }
-    better = [name for name in errors if _clearly_less(errors[name], errors["mirror"])]
+    better = [name for name in errors if _clearly_less(errors[name], errors["mirror"], groups)]
     return min(better, key=lambda name: errors[name].mean(), default="mirror")
 
 
 def choose_weights(
-    kernels: Mapping[str, Floats], start: Mapping[str, float], labels: Ints, groups: Ints
+    kernels: Mapping[str, Floats],
+    start: Mapping[str, float],
+    labels: Ints,
+    groups: Ints,
+    clear_gain: float = CLEAR_GAIN,
 ) -> dict[str, float]:
     """Raise or lower one block's weight at a time, while that clearly helps."""
 
@@ -68,7 +72,9 @@ def choose_weights(
     for _ in range(_MOVES):
         moves = [weights | {b: weights[b] * f} for b in kernels if weights[b] for f in _FACTORS]
         results = zip(moves, parallel.each(errors_of, moves), strict=True)
-        better = [result for result in results if _clearly_less(result[1], errors)]
+        better = [
+            result for result in results if _clearly_less(result[1], errors, groups, clear_gain)
+        ]
         if not better:
             break
         weights, errors = min(better, key=lambda result: result[1].mean())
@@ -87,7 +93,8 @@ def held_out_errors(kernel: Floats, labels: Ints, groups: Ints) -> Floats:
     return ((scale * scores - targets) ** 2).sum(axis=1)
 
 
-def _clearly_less(errors: Floats, others: Floats) -> bool:
-    gain = others - errors
-    noise = gain.std() / np.sqrt(len(gain))
-    return bool(gain.mean() > max(CLEAR_GAIN * noise, LEAST_GAIN * others.mean()))
+def _clearly_less(errors: Floats, others: Floats, groups: Ints, clear: float = CLEAR_GAIN) -> bool:
+    """A group's images are one piece of evidence, however many they are."""
+    gain = np.bincount(np.unique(groups, return_inverse=True)[1], others - errors)
+    noise = gain.std() * np.sqrt(len(gain))
+    return bool(gain.sum() > max(clear * noise, LEAST_GAIN * others.sum()))

@@ -6,6 +6,7 @@ import numpy as np
 
 from patchforest.core.arrays import Floats
 from patchforest.features.patches import Patches
+from patchforest.method.classify.familiar import Familiarity
 from patchforest.method.classify.pooling import Pooling
 
 
@@ -25,7 +26,11 @@ class Readout:
     weights: Floats  # (classes, dimensions)
     bias: Floats  # (classes,)
     temperature: float
+    familiarity: Familiarity | None = None  # format 1 has none
 
-    def scores(self, patches: Patches) -> Floats:
-        vector = standardize(self.pooling.vector(patches), self.scale, self.mean)
-        return self.weights @ vector + self.bias
+    def assess(self, patches: Patches) -> tuple[Floats, float]:
+        """An image's scores, and its unfamiliarity."""
+        vector, known = self.pooling.vector(patches), self.familiarity
+        outline = vector[known.dimensions] if known else vector
+        scores = self.weights @ standardize(vector, self.scale, self.mean) + self.bias
+        return scores, known.unfamiliarity(outline, scores, patches.contrast) if known else 0.0

@@ -8,13 +8,16 @@ covariance of its patches. The vector has these blocks, each of unit length befo
     variance   each leaf's sum of (squared residual / variance - 1)
     count      the root of each leaf's count in each cell of a 4 x 4 grid
     colour     the root of a histogram of the patches' brightness and colour, if they have them
-    whole      the descriptor's vector for the whole image, if it has one
+    rare       the mean of the network's rarest tokens, if there is a network
 
 In the first three, values go through a signed square root and each leaf's part is scaled to unit
 length, so that a repeated texture cannot drown the rest. A patch counts by the area that it stands
 for, and the patches of all the image's views are pooled together.
+
+Last comes the block `whole`: the network's statistics of the whole image, as they are.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,10 +29,12 @@ from patchforest.core.compiled import aligned_zeros, padded
 from patchforest.features.dense import tone
 from patchforest.features.dense.views import MIRROR, SYMMETRIES
 from patchforest.features.patches import Patches
+from patchforest.method.classify.rare import Rarity
 from patchforest.method.classify.sums import COUNT_CELLS, QUADRANTS, accumulate, finish
 from patchforest.method.forest.trees import Forest
 
-BLOCKS = ("residual", "grid", "variance", "count", "colour", "whole")
+NETWORK_BLOCKS = ("rare", "whole")
+BLOCKS = ("residual", "grid", "variance", "count", "colour", *NETWORK_BLOCKS)
 SHRINKAGE = 0.3  # of each leaf's covariance, toward a sphere
 _MAX_ROWS = 100_000  # sampled patches: enough for 64 x 64 covariances in 40 leaves
 _CHUNK = 1024  # patches projected at a time, so that they are still in cache when summed
@@ -45,18 +50,25 @@ class Pooling:
     leaf_whitener: Floats  # (codewords, components, components)
     colour: bool  # whether descriptors end in the dimensions of `tone`
     n_whole: int
+    rarity: Rarity | None = None
 
     @cached_property
     def blocks(self) -> dict[str, slice]:
         size, n_words = self.leaf_mean.size, len(self.leaf_mean)
         colour = tone.HISTOGRAM_BINS * self.colour
-        sizes = size, QUADRANTS * size, size, COUNT_CELLS * n_words, colour, self.n_whole
+        rare = self.rarity.mean.size if self.rarity else 0
+        sizes = size, QUADRANTS * size, size, COUNT_CELLS * n_words, colour, rare, self.n_whole
         ends = np.cumsum(sizes).tolist()
         return {b: slice(end - n, end) for b, n, end in zip(BLOCKS, sizes, ends, strict=True) if n}
 
     @property
     def size(self) -> int:
         return max(block.stop for block in self.blocks.values())
+
+    def by_block(self, weights: Mapping[str, float]) -> Floats:
+        """Spread a weight for each block over the vector. Blocks that are not named get 0."""
+        sizes = [block.stop - block.start for block in self.blocks.values()]
+        return np.array([weights.get(name, 0) for name in self.blocks], np.float32).repeat(sizes)
 
     def by_dimension(self, weights: Floats) -> Floats:
         """Spread a weight for each codeword over the vector, keeping the blocks' lengths."""
@@ -100,10 +112,13 @@ class Pooling:
         finish(sums, counts, self.leaf_mean, self.leaf_variance, self.leaf_whitener, out)
         if self.colour:
             out[self.blocks["colour"]] = np.sqrt(tone.histogram(patches.descriptors, areas))
-        if patches.whole is not None:
-            out[self.blocks["whole"]] = patches.whole
-        for block in self.blocks.values():
-            out[block] /= max(float(np.linalg.norm(out[block])), 1e-12)
+        if self.rarity:
+            out[self.blocks["rare"]] = self.rarity.vector(patches)
+        for name, block in self.blocks.items():
+            if name == "whole":
+                out[block] = np.ravel(patches.whole)  # type: ignore[arg-type]
+            else:
+                out[block] /= max(float(np.linalg.norm(out[block])), 1e-12)
         return out
 
 

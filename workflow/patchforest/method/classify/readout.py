@@ -11,13 +11,16 @@ from patchforest.core import parallel
 from patchforest.core.arrays import Floats, Ints
 from patchforest.features.patches import Images, Subset
 from patchforest.method.classify.balance import class_mean
-from patchforest.method.classify.choose import choose_symmetry, choose_weights, pick_panel
+from patchforest.method.classify.choose import choose_symmetry, pick_panel
+from patchforest.method.classify.familiar import fit_familiarity
 from patchforest.method.classify.folds import deal_blocks
 from patchforest.method.classify.linear import Readout, standardize
 from patchforest.method.classify.opinions import Opinions
 from patchforest.method.classify.pooling import Pooling, fit_pooling
+from patchforest.method.classify.rare import Rarity, fit_rarity
 from patchforest.method.classify.ridge import Block, Ridge, gram
 from patchforest.method.classify.teach import teach
+from patchforest.method.classify.weigh import choose_scale, outline_weights
 from patchforest.method.forest.sample import Sample
 from patchforest.method.forest.trees import Forest
 from patchforest.method.topics.classes import SoftLabels, background_share
@@ -32,6 +35,17 @@ class FittedReadout:
     opinions: Opinions
 
 
+@dataclass(frozen=True)
+class _Pooled:
+    blocks: list[Block]
+    scale: Floats
+    mean: Floats
+    outlined: Ints  # the images that have an outline
+    outlines: Floats
+    outline_weights: Floats
+    least_contrast: float
+
+
 def fit_readout(
     forest: Forest,
     sample: Sample,
@@ -43,7 +57,7 @@ def fit_readout(
     settings: ReadoutSettings,
     scratch: Path,
 ) -> FittedReadout:
-    """Iteration 0 chooses the symmetry for all. Vectors past one block wait in `scratch`.
+    """Iteration 0 fixes the symmetry and the rarity. Vectors past one block wait in `scratch`.
 
     Leaves count for more where the `soft` labels that grew the forest say object, not background.
     """
@@ -51,7 +65,8 @@ def fit_readout(
     images, labels, groups = Subset(images, kept), labels[kept], groups[kept]
     if previous:
         settings = replace(settings, symmetry=previous.readout.pooling.symmetry)  # type: ignore[arg-type]
-    pooling = choose_pooling(forest, sample, images, labels, groups, settings)
+    rarity = previous.readout.pooling.rarity if previous else None
+    pooling = choose_pooling(forest, sample, images, labels, groups, settings, rarity)
     emphasis = np.ones(pooling.size, np.float32)
     if soft:
         words = pooling.forest.codewords(pooling.forest.leaves_of_rows(sample.rows[sample.even]))
@@ -59,13 +74,16 @@ def fit_readout(
         emphasis = pooling.by_dimension(share**settings.object_emphasis)
     scratch.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        blocks, scale, mean = _pool(
-            pooling, emphasis, images, labels, groups, settings, Path(folder)
-        )
+        pooled = _pool(pooling, emphasis, images, labels, groups, settings, Path(folder))
         weights, bias, temperature, opinions = teach(
-            Ridge(blocks, settings.penalty), labels, groups
+            Ridge(pooled.blocks, settings.penalty), labels, groups
         )
-    readout = Readout(pooling, scale, mean, weights, bias, temperature)
+    classes = opinions.soft_labels.argmax(axis=1)
+    rows = pick_panel(classes[pooled.outlined])
+    panel = pooled.outlined[rows]
+    outlined = pooled.outlines[rows], pooled.outline_weights, opinions.need[panel]
+    familiarity = fit_familiarity(*outlined, classes[panel], groups[panel], pooled.least_contrast)
+    readout = Readout(pooling, pooled.scale, pooled.mean, weights, bias, temperature, familiarity)
     return FittedReadout(readout, opinions.with_strays(sample.strays))
 
 
@@ -76,14 +94,16 @@ def choose_pooling(
     labels: Ints,
     groups: Ints,
     settings: ReadoutSettings,
+    rarity: Rarity | None = None,
 ) -> Pooling:
     forest = forest.pruned(settings.pooled_trees, settings.pooled_leaves)
     symmetry, whole = str(settings.symmetry), images[0].whole
     if symmetry == "auto":
         panel = pick_panel(labels)
         symmetry = choose_symmetry(forest, Subset(images, panel), labels[panel], groups[panel])
-    shape = settings.n_components, settings.colour, 0 if whole is None else len(whole)
-    return fit_pooling(forest, sample.rows[sample.even], symmetry, *shape)
+    shape = settings.n_components, settings.colour, 0 if whole is None else whole.size
+    pooling = fit_pooling(forest, sample.rows[sample.even], symmetry, *shape)
+    return pooling if whole is None else replace(pooling, rarity=rarity or fit_rarity(images))
 
 
 def _pool(
@@ -94,12 +114,17 @@ def _pool(
     groups: Ints,
     settings: ReadoutSettings,
     folder: Path,
-) -> tuple[list[Block], Floats, Floats]:
+) -> _Pooled:
     """Pool every image. The labelled ones set the weights of the vector's parts, and its mean."""
+    contrasts = np.empty(len(labels))
 
     def fill(members: Ints, vectors: Floats) -> Floats:
-        rows = list(zip(members.tolist(), vectors, strict=True))
-        parallel.run(lambda row: pooling.vector(images[row[0]], row[1]), rows, "pooling")
+        def pool(row: int) -> None:
+            patches = images[int(members[row])]
+            pooling.vector(patches, vectors[row])
+            contrasts[members[row]] = patches.contrast
+
+        parallel.run(pool, range(len(members)), "pooling")
         return vectors
 
     dealt = deal_blocks(labels, groups, settings.block_size)
@@ -109,6 +134,8 @@ def _pool(
     vectors = fill(first, buffer[: len(first)])
     scale = emphasis * choose_scale(pooling, vectors, labels[first], groups[first], settings)
     mean = class_mean(vectors, labels[first]) * scale
+    outline = outline_weights(pooling, vectors)
+    outlines = vectors[:, np.flatnonzero(outline)]
     blocks: list[Block] = []
     for members in dealt:
         if len(dealt) > 1:
@@ -116,13 +143,14 @@ def _pool(
         parallel.run(partial(standardize, scale=scale, mean=mean), vectors)
         kernel = gram(vectors)
         if len(dealt) == 1:
-            return [Block(members, lambda: buffer, kernel)], scale, mean
+            blocks.append(Block(members, lambda: buffer, kernel))
+            break
         path = folder / str(len(blocks))
         with path.open("wb") as file:
             for vector in vectors:
                 file.write(np.rint(vector * _STORED).astype(np.int16).data)
         blocks.append(Block(members, partial(_reload, path, vectors), kernel))
-    return blocks, scale, mean
+    return _Pooled(blocks, scale, mean, first, outlines, outline, float(contrasts.min()))
 
 
 def _reload(path: Path, vectors: Floats) -> Floats:
@@ -133,16 +161,3 @@ def _reload(path: Path, vectors: Floats) -> Floats:
 
     parallel.run(read, range(len(vectors)))
     return vectors
-
-
-def choose_scale(
-    pooling: Pooling, vectors: Floats, labels: Ints, groups: Ints, settings: ReadoutSettings
-) -> Floats:
-    """For each dimension, the root of its block's weight."""
-    weights = {block: getattr(settings, f"{block}_weight") for block in pooling.blocks}
-    if settings.tune_weights:
-        panel = pick_panel(labels)
-        kernels = {block: gram(vectors[panel, part]) for block, part in pooling.blocks.items()}
-        weights = choose_weights(kernels, weights, labels[panel], groups[panel])
-    sizes = [part.stop - part.start for part in pooling.blocks.values()]
-    return np.sqrt(list(weights.values()), dtype=np.float32).repeat(sizes)

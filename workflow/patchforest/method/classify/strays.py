@@ -14,6 +14,7 @@ from patchforest.core import parallel
 from patchforest.core.arrays import UNLABELED, Bools, Floats, Ints, one_hot, unit_rows
 from patchforest.features.dense import tone
 from patchforest.features.patches import Images, Patches, Subset
+from patchforest.features.tokens import class_and_mean
 from patchforest.method.classify.choose import pick_panel
 from patchforest.method.forest.grow import grow_forest
 from patchforest.method.forest.sample import Sample, draw_sample
@@ -72,7 +73,7 @@ def _outline(forest: Forest, patches: Patches, colour: bool) -> Floats:
         histogram = tone.histogram(patches.descriptors, patches.areas())
         parts.append(_COLOUR_LENGTH * unit_rows(np.sqrt(histogram)))
     if patches.whole is not None:
-        parts.append(unit_rows(patches.whole))
+        parts.append(unit_rows(class_and_mean(patches.whole).ravel()))
     return unit_rows(np.concatenate(parts))
 
 
