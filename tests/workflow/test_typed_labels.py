@@ -12,6 +12,7 @@ from PIL import Image
 
 from patchforest.core.errors import InputError
 from patchforest.data.collection import read_collection
+from patchforest.data.labels.edits import Listed
 from patchforest.data.labels.names import Place
 from patchforest.data.tables import write_csv
 from patchforest.settings.check import check
@@ -50,7 +51,7 @@ def run(meanwhile=lambda: None, **config):
     write_csv(report / "label_next.csv", header[:2], [r[:2] for r in rows if not r[1]], "always")
     meanwhile()
     digests = dict(zip((p.name for p in pictures), source.pictures.digests, strict=True))
-    source.keeping.publish(report, digests)
+    source.keeping.publish(report, Listed(digests, []))
     return labels_of(source), " ".join([*source.news, *source.notes])
 
 

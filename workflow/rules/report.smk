@@ -25,8 +25,10 @@ DELIVERED = bundle(
     model=made_by("model").only_if("settings.is_loop"),
     review=made_by("review").only_if("settings.is_loop"),
     prediction=made_by("predict").only_if("settings.is_loop", "new.digests"),
+    sketch=made_by("sketch").only_if("has_pool"),
 )
 TABLES = ["predictions", "probabilities", "doubtful", "label_next", "groups", "skipped", "metrics", "controls"]
+FIRST_RESULTS = ["report.html", "settings.yaml", "label_next.csv", "skipped.csv"]
 RESULTS = ["report.html", "settings.yaml", *(f"{name}.csv" for name in TABLES)]
 RESULTS += ["model.h5", "heatmaps/index.csv"] if plan.has_model else []
 
@@ -36,6 +38,17 @@ use rule job as report with:
     input: runs=RUNS, delivered=of("delivered", DELIVERED), new=of("delivered", listed("new"))
     params: notes=fact("collection.notes"), config=fact("config")
     output: page(keyed("report", ""))
+
+
+use rule job as start_report with:
+    message: "Choosing what to label first"
+    input: pictures=of("delivered", listed("pictures")), sketch=of("delivered", made_by("sketch"))
+    params:
+        reading=fact("delivered.settings.description.reading"),
+        title=fact("collection.title"),
+        notes=fact("collection.notes"),
+        config=fact("config"),
+    output: page(keyed("start_report", ""))
 
 
 use rule job as paper_report with:
@@ -62,7 +75,12 @@ rule publish:
     wildcard_constraints: name="(?!paper/|sweep/|published/)[^/]+"
     log: str(plan.cache / "logs/publish-{name}.log")
     conda: ENV
-    shell: shlex.join(plan.command) + " {input.request:q} 1 {log:q}"
+    shell: PUBLISH
+
+
+use rule publish as publish_start with:
+    input: unpack(plan.publication("all", "start_report"))
+    output: [update(f"results/{{name}}/{file}") for file in FIRST_RESULTS]
 
 
 use rule publish as paper with:
@@ -75,3 +93,14 @@ use rule publish as sweep with:
     input: unpack(plan.publication("sweep", "sweep_report"))
     output: update("results/sweep/report.html"), update("results/sweep/sweep.csv")
     log: str(plan.cache / "logs/sweep.log")
+
+
+# What `patchforest label` asks for, and reads: where the sketch and the descriptors lie.
+rule sketched:
+    message: "Listing the descriptors"
+    localrule: True
+    input: plan.files(bundle(sketch=made_by("sketch"), store=described("pictures")))
+    output: ".snakemake/patchforest-label-{sitting}/files.txt"
+    log: ".snakemake/patchforest-label-{sitting}/log"
+    conda: ENV
+    shell: "printf '%s\\n' {input:q} > {output:q}"

@@ -11,7 +11,8 @@ from typing import Self
 from tqdm import tqdm
 
 from patchforest.core.parallel import all_cores
-from patchforest.plan.bridge import PLANNED, Publication
+from patchforest.plan.bridge import PLANNED
+from patchforest.plan.jobs import File, Jobs
 
 _MESSAGE = re.compile(r"^ *Job \d+: (.+)", re.MULTILINE)
 _ROUTINE = re.compile(
@@ -24,12 +25,10 @@ _TAIL = 15  # lines of the log that stand for a cause that is not ours
 class Progress:
     """The share of a target's work that is done, by its jobs' estimated seconds."""
 
-    def __init__(self, planned: Publication) -> None:
-        self._cache, self._started = planned.jobs.cache.absolute(), time.time()
-        due = planned.jobs.behind(planned.report.path, lambda name: not self._is_made(name))
-        self._due = {
-            name: planned.jobs.planned[name][0] for name in due & planned.jobs.planned.keys()
-        }
+    def __init__(self, jobs: Jobs, output: File) -> None:
+        self._cache, self._started = jobs.cache.absolute(), time.time()
+        due = jobs.behind(output.path, lambda name: not self._is_made(name))
+        self._due = {name: jobs.planned[name][0] for name in due & jobs.planned.keys()}
         self._total, self._done = sum(job.seconds for job in self._due.values()) or 1.0, 0.0
         self._pace, self._share = 1 / all_cores(), 0.0  # seconds on the clock for one estimated
 
@@ -109,7 +108,7 @@ class Terminal:
             while not self._closing.wait(0.25):
                 messages = _MESSAGE.findall(log.read())
                 stage = messages[-1] if messages else stage
-                progress = progress or (Progress(PLANNED[-1]) if PLANNED and messages else None)
+                progress = progress or (Progress(*PLANNED[-1]) if PLANNED and messages else None)
                 share, seconds = progress.state() if progress else (0.0, 0.0)
                 left = f"about {_in_words(seconds)} left" if progress else ""
                 if is_terminal:

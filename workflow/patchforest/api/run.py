@@ -1,19 +1,25 @@
 """`patchforest run`: Snakemake in this process, with its log in a file and a bar in its place."""
 
+import argparse
 import json
 import re
 import signal
 import sys
 import time
+from collections import ChainMap
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from patchforest.api.progress import Terminal
+from patchforest.core.errors import InputError
 from patchforest.core.files import atomic, bytes_digest
 from patchforest.core.paths import ROOT
 from patchforest.settings.check import check
+from patchforest.settings.config import Config
 
 TARGETS = ("all", "paper", "sweep", "clean")
 # Snakemake's options whose own values look like key=value, or like the target `all`.
@@ -52,6 +58,20 @@ def run(arguments: Sequence[str]) -> int:
     if lines := message or (terminal.remarks() if succeeded else terminal.cause()):
         print(lines, file=sys.stderr)
     return 0 if succeeded else 1
+
+
+def config_of(arguments: Sequence[str]) -> Config:
+    """The config that `run` would use."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", nargs="+")
+    files = parser.parse_known_args(snakemake_arguments(arguments))[0].configfile
+    try:
+        layers = [
+            yaml.safe_load(Path(file).read_bytes()) or {} for file in (ROOT / "config.yaml", *files)
+        ]
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"A config file cannot be read: {error}") from None
+    return check(ChainMap(*reversed(layers)))
 
 
 def snakemake_arguments(arguments: Sequence[str]) -> list[str]:

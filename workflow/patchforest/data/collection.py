@@ -50,8 +50,10 @@ def read_collection(config: Config, top: Place | None) -> Collection:
             manifest = typed.with_table(manifest, Path(absolute(table)))
         manifest, tested = typed.laid_over(manifest), side_with_labels(manifest)
     manifest, untested = settle(with_groups(manifest, config.group, root), tested)
+    labels = {picture.known_label for picture in manifest.pictures if picture.split != "test"}
     try:
-        require_classes(p.known_label for p in manifest.pictures if p.split != "test")
+        if None not in labels:  # else the run says which to label
+            require_classes(labels)
     except InputError as error:
         raise InputError(" ".join([str(error), *manifest.notes])) from None
     new = replace(new, pictures=list(dict.fromkeys([*untested, *new.pictures])))

@@ -63,5 +63,9 @@ class Catalog:
         return [Picture.from_row(row) for row in self.rows]
 
     @property
+    def distinct(self) -> list[str]:
+        return sorted(set(self.digests))
+
+    @property
     def by_picture(self) -> dict[Picture, str]:
         return dict(zip(self.pictures, self.digests, strict=True))

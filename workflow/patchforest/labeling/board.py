@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from patchforest.core.errors import InputError
 from patchforest.data.collection import Collection, read_collection
@@ -56,7 +55,9 @@ class Board:
         cells = {name: self._cell(name) for name in meant.values()}
         rows = {row.digest: row for row in self._rows}
         before = {i: (self.labels[i], rows.get(self.digests[i])) for i in numbers}
-        edits = [self._row(i, cells[meant[x]], random, len(numbers) <= _FEW) for i, x in numbers.items()]
+        edits = [
+            self._row(i, cells[meant[x]], random, len(numbers) <= _FEW) for i, x in numbers.items()
+        ]
         self._write(edits, {i: meant[name] for i, name in numbers.items()})
         self._undoing.append(before)
 
@@ -92,11 +93,17 @@ class Board:
         return [i for i in (*sorted(given), *typed) if self.labels[i]]
 
     @property
+    def n_typed(self) -> int:
+        return len(self._rows)
+
+    @property
     def random(self) -> list[int]:
         return [self._number[r.digest] for r in self._rows if r.random and r.digest in self._number]
 
     def _take(self, collection: Collection) -> None:
-        known = {d: p.known_label for p, d in collection.pictures.by_picture.items() if p.known_label}
+        known = {
+            d: p.known_label for p, d in collection.pictures.by_picture.items() if p.known_label
+        }
         self.labels, self._rows = [known.get(digest) for digest in self.digests], self._home.read()
         self.classes += sorted(set(known.values()).difference(self.classes))
 
@@ -122,7 +129,9 @@ class Board:
     def _class(self, typed: str) -> str:
         name = tidy(typed)
         if not 0 < len(name) <= _LONGEST_NAME or no_label_marks([name], self.classes):
-            raise InputError(f"{name!r} cannot be a class. Give a word of 1 to {_LONGEST_NAME} letters.")
+            raise InputError(
+                f"{name!r} cannot be a class. Give a word of 1 to {_LONGEST_NAME} letters."
+            )
         return Classes(self.classes).match(name, "The class")
 
     def _cell(self, name: str | None) -> str:

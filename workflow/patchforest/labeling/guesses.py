@@ -8,6 +8,7 @@ from patchforest.core.arrays import UNLABELED, Bools, Floats, Ints, softmax, uni
 from patchforest.method.classify.balance import class_mean
 from patchforest.method.classify.folds import deal_blocks
 from patchforest.method.classify.ridge import Block, Ridge, gram
+from patchforest.method.classify.strays import too_remote
 from patchforest.method.classify.teach import teach
 
 _POOL = 700  # unlabelled pictures that take part in self-training
@@ -69,12 +70,15 @@ def _estimate(right: Bools, n_labels: int) -> Estimate | None:
     share, pull = float(right.mean()), _Z**2 / n
     middle = (share + pull / 2) / (1 + pull)
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return Estimate(n_labels, n, 100 * share, 100 * float(middle - half), 100 * float(middle + half))
+    return Estimate(
+        n_labels, n, 100 * share, 100 * float(middle - half), 100 * float(middle + half)
+    )
 
 
 def _unfamiliar(vectors: Floats, known: Ints) -> Bools:
-    """Further from every labelled picture than any of those is from its own nearest."""
-    nearest = vectors @ vectors[known[:_BLOCK]].T
-    nearest[known[:_BLOCK], np.arange(nearest.shape[1])] = -1
-    closeness = nearest.max(axis=1)
-    return closeness < closeness[known].min()
+    likeness = vectors @ vectors[known].T
+    likeness[known, np.arange(len(known))] = -1
+    distances, marked = 1 - likeness.max(axis=1), np.zeros(len(vectors), bool)
+    pool = np.setdiff1d(np.arange(len(vectors)), known)
+    marked[pool] = too_remote(distances[pool], distances[known]) if len(pool) else False
+    return marked

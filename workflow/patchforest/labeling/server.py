@@ -48,7 +48,9 @@ def application(session: Session, token: str, port: int) -> Starlette:
     async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
         """Another site in the same browser can send requests here, but cannot know the token."""
         host, given = request.headers.get("host"), request.scope["path"].split("/")[1]
-        is_ours = host in hosts and request.headers.get("origin", f"http://{host}") == f"http://{host}"
+        is_ours = (
+            host in hosts and request.headers.get("origin", f"http://{host}") == f"http://{host}"
+        )
         if not is_ours or not secrets.compare_digest(given.encode(), token.encode()):
             return PlainTextResponse("Open the address that `patchforest label` printed.", 403)
         response = await answer(request)
@@ -101,12 +103,16 @@ def application(session: Session, token: str, port: int) -> Starlette:
             else:
                 {"train": session.train, "sort": session.sort}[action]()
             session.changed(labels=action in ("label", "skip", "undo", "rename"))
-        return views.state(session) | {"changed": [views.item(session, i) for i in changed[: views.PAGE]]}
+        return views.state(session) | {
+            "changed": [views.item(session, i) for i in changed[: views.PAGE]]
+        }
 
     async def post(request: Request) -> Response:
         if int(request.headers["content-length"]) > _MOST_BYTES:
             raise HTTPException(413, "That is too much at once.")
-        return JSONResponse(await run_in_threadpool(act, request.path_params["action"], await request.json()))
+        return JSONResponse(
+            await run_in_threadpool(act, request.path_params["action"], await request.json())
+        )
 
     def file(request: Request) -> Response:
         name = request.path_params.get("name", "")
@@ -143,7 +149,9 @@ def serve(session: Session, port: int, browse: bool) -> None:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError):
-        raise InputError(f"Port {port} cannot be used. Choose another, or leave --port out.") from None
+        raise InputError(
+            f"Port {port} cannot be used. Choose another, or leave --port out."
+        ) from None
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     address = f"http://127.0.0.1:{port}/{token}/"
     print(f"{address}\nLabels are saved to {session.board.place.home}. Ctrl-C stops.", flush=True)

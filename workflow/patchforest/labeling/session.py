@@ -2,11 +2,11 @@
 
 import tempfile
 import threading
-import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from patchforest.labeling.board import Board
 from patchforest.labeling.evidence import Evidence
 from patchforest.labeling.guesses import Estimate, Guesses, guess
 from patchforest.labeling.workflow import Job, Workflow
-from patchforest.method.choosing import Chooser
+from patchforest.method.choosing import Chooser, Tally
 from patchforest.method.sketch import Sketch
 from patchforest.plan.jobs import Jobs
 from patchforest.plan.targets import TOP, Table
@@ -33,7 +33,7 @@ class Session:
     """Hold `lock` to touch the board. All else is replaced whole, by one thread."""
 
     def __init__(self, config: Config, arguments: Sequence[str]) -> None:
-        target = Table(config, Jobs(Path(config.cache_dir).expanduser())).target("sketch")
+        target = Table(config, Jobs(Path(config.cache_dir).expanduser())).target("all")
         self.settings, self.board = target.delivered.settings, Board(config, TOP, target.collection)
         self.lock, self.version = threading.Lock(), 0
         self.job, self.sorted = Job("Describing the pictures"), ""
@@ -126,23 +126,32 @@ class Session:
 
     def _guess(self, chooser: Chooser) -> None:
         with self.lock:
-            names, order = list(self.board.labels), self.board.order
+            names, order, n_asked = list(self.board.labels), self.board.order, self.board.n_typed
             random, passed = self._marked(self.board.random), self._marked(list(self.board.passed))
         classes, labels = self._numbered(names)
         found = guess(self._vectors, labels, random) if len(classes) > 1 else None
-        counts = int((random & (labels >= 0)).sum()), len(classes), QUEUE
-        queue = chooser.queue(labels >= 0, passed, found and 1 - found.confidence, *counts)
+        tally = Tally(n_asked, int((random & (labels >= 0)).sum()), len(classes))
+        queue = chooser.queue(
+            labels >= 0, passed, 1 - found.confidence if found else None, tally, QUEUE
+        )
         self.queue = [(int(self._numbers[i]), drawn) for i, drawn in queue]
-        self.guesses = found and (classes, self._widened(found))
+        self.guesses = (classes, self._widened(found)) if found else None
         history = [(i, names[i]) for i in order]
-        same = next((n for n, pair in enumerate(zip(history, self._curve_labels, strict=False)) if pair[0] != pair[1]), len(history))
+        same = next(
+            (
+                n
+                for n, pair in enumerate(zip(history, self._curve_labels, strict=False))
+                if pair[0] != pair[1]
+            ),
+            len(history),
+        )
         self.curve = {n: point for n, point in self.curve.items() if n <= same}
-        self.curve[len(history)], self._curve_labels = found and found.estimate, history
+        self.curve[len(history)], self._curve_labels = found.estimate if found else None, history
         self.is_fresh = not self._stale.is_set()
         self.changed()
 
     def _widened(self, found: Guesses) -> Guesses:
-        def wide(values: np.ndarray) -> np.ndarray:
+        def wide(values: np.ndarray) -> Any:
             result = np.zeros(len(self.usable), values.dtype)
             result[self.usable] = values
             return result
@@ -164,7 +173,9 @@ class Session:
             early = dict(self._curve_labels[:n])
             classes, labels = self._numbered([early.get(i) for i in range(len(self.usable))])
             enough = len(classes) > 1 and (random & (labels >= 0)).any()
-            self.curve = self.curve | {n: guess(self._vectors, labels, random).estimate if enough else None}
+            self.curve = self.curve | {
+                n: guess(self._vectors, labels, random).estimate if enough else None
+            }
             self.changed()
         return None
 
@@ -180,7 +191,9 @@ class Session:
             if label := labels[i]:
                 sorter.place(path, label)
             else:
-                sorter.place(path, classes[found.predicted[i]], found.confidence[i], found.unfamiliar[i])
+                sorter.place(
+                    path, classes[found.predicted[i]], found.confidence[i], found.unfamiliar[i]
+                )
             if (percent := 100 * done // len(copies)) > job.percent:
                 job.percent, job.stage = percent, "Copying"
                 self.changed()

@@ -35,13 +35,20 @@ def _queue(session: Session) -> list[tuple[int, bool]]:
     """Until the pictures are described, they come in the order of their digests: at random."""
     board = session.board
     waiting = session.queue if session.evidence else ((i, True) for i in range(len(board.labels)))
-    free = (entry for entry in waiting if not board.labels[entry[0]] and entry[0] not in board.passed)
+    free = (
+        entry for entry in waiting if not board.labels[entry[0]] and entry[0] not in board.passed
+    )
     return [entry for _, entry in zip(range(QUEUE), free, strict=False)]
 
 
 def item(session: Session, i: int, random: bool = False) -> dict[str, Any]:
     """A picture that was drawn at random shows no guess, which would sway its label."""
-    found = {"id": i, "name": session.board.names[i], "label": session.board.labels[i], "random": random}
+    found = {
+        "id": i,
+        "name": session.board.names[i],
+        "label": session.board.labels[i],
+        "random": random,
+    }
     if session.guesses and not random:
         classes, guesses = session.guesses
         found |= {"guess": classes[guesses.predicted[i]], "unfamiliar": bool(guesses.unfamiliar[i])}
@@ -49,11 +56,14 @@ def item(session: Session, i: int, random: bool = False) -> dict[str, Any]:
     return found
 
 
-def listing(session: Session, show: str, name: str, order: str, text: str, start: int) -> dict[str, Any]:
-    """A page of the pictures that pass the filters. `name` is a class: their label, else their guess."""
+def listing(
+    session: Session, show: str, name: str, order: str, text: str, start: int
+) -> dict[str, Any]:
+    """A page of the pictures that pass the filters. The class `name` is their label or guess."""
     board, chosen = session.board, session.usable.copy()
     labels = np.array([label or "" for label in board.labels], object)
-    labelled, taken_for, rank = labels != "", labels, np.zeros(len(labels))
+    labelled, taken_for = labels != "", labels
+    rank: np.ndarray = np.zeros(len(labels))
     filters = {"labelled": labelled, "unlabelled": ~labelled}
     if session.guesses:
         classes, guesses = session.guesses
@@ -63,7 +73,9 @@ def listing(session: Session, show: str, name: str, order: str, text: str, start
         rank = ranks.get(order, rank)
     chosen &= filters.get(show, show == "all")
     chosen &= taken_for == name if name else True
-    numbers = [i for i in np.flatnonzero(chosen).tolist() if text.casefold() in board.names[i].casefold()]
+    numbers = [
+        i for i in np.flatnonzero(chosen).tolist() if text.casefold() in board.names[i].casefold()
+    ]
     numbers.sort(key=board.names.__getitem__)
     page = [numbers[i] for i in np.argsort(rank[numbers], kind="stable")[start : start + PAGE]]
     drawn = {i for i, random in _queue(session) if random}

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from patchforest.core.errors import InputError
 from patchforest.core.paths import PACKAGE
@@ -19,22 +19,14 @@ from patchforest.data.stamp import closing_lines, is_published
 from patchforest.plan import tenancy
 from patchforest.plan.jobs import File, Jobs, digest_of
 from patchforest.plan.needs import Need
-from patchforest.plan.targets import TOP, Table
+from patchforest.plan.targets import TOP, Table, Target
 from patchforest.runner import warm
 from patchforest.runner.spec import Spec
 from patchforest.settings.check import as_typed, check
 from patchforest.settings.resolve import most_iterations, resolve
 
-PLANNED: list["Publication"] = []  # in this process, for whoever shows its progress
-
-
-@dataclass(frozen=True)
-class Publication:
-    jobs: Jobs
-    report: File
-    folder: Path
-    request: Path  # the job that copies the report there; newer than the results if they are stale
-    labels: Keeping | None
+PLANNED: list[tuple[Jobs, File]] = []  # in this process, for whoever shows its progress
+START = "start_report"  # the rule that reports on pictures with too few labels to train
 
 
 @contextmanager
@@ -63,11 +55,9 @@ class Plan:
         self.command = [sys.executable, "-P", str(PACKAGE / "runner/main.py")]
         warm.offer(tuple(self.command))
         self._checkpoints, self._imported, self._jobs = checkpoints, imported, Jobs(self.cache)
-        self.keyed, self._planned, self._await = (
-            self._jobs.keyed,
-            cache(self._plan),
-            cache(self._ask),
-        )
+        self._table, self._labels = Table(self._config, self._jobs), cast(Keeping | None, None)
+        self.keyed, self._publication = self._jobs.keyed, cache(self._publish)
+        self._await = cache(self._ask)
         self.job = cache(lambda key: Spec.read(self._jobs.job_file(key)))
 
     def learn(self, rules: Any) -> None:
@@ -90,20 +80,31 @@ class Plan:
         """An input function that plans a target, whose report is made by `rule`."""
 
         def inputs(wildcards: Any) -> dict[str, str]:
-            planned = self._when_ready(target, rule)
-            if wildcards.get("name", planned.folder.name) != planned.folder.name:
-                return {
-                    "request": f"(the pictures of this config have the name {planned.folder.name})"
-                }
-            return {
-                "report": str(self.cache / planned.report.path),
-                "request": str(planned.request),
-            }
+            name = self._folder(target).name
+            if wildcards.get("name", name) != name or self._is_trained(target) == (rule == START):
+                return {"request": f"(not made by this config, whose results are named {name})"}
+            with plain_errors():
+                return self._publication(target, rule)
 
         return inputs
 
-    def results(self, files: list[str], rule: str) -> Callable[[Any], list[str]]:
-        return lambda _: [str(self._when_ready("all", rule).folder / file) for file in files]
+    def results(self, trained: list[str], untrained: list[str]) -> Callable[[Any], list[Path]]:
+        return lambda _: [
+            self._folder("all") / file
+            for file in (trained if self._is_trained("all") else untrained)
+        ]
+
+    def files(self, need: Need) -> Callable[[Any], list[str]]:
+        """An input function for some of the delivered run's intermediates."""
+
+        def inputs(_: Any) -> list[str]:
+            run = self._target("all").delivered
+            with plain_errors():
+                first, held = need.find(self._jobs, run).values()
+            self._claim(first)
+            return [str(self.cache / file.path) for file in (first, *held.files)]
+
+        return inputs
 
     def sources(self, _: Any) -> list[str]:
         config = self._config
@@ -112,8 +113,8 @@ class Plan:
 
     def keep_labels(self) -> None:
         with plain_errors():
-            for planned in (p for p in PLANNED if p.labels):
-                planned.labels.start()  # type: ignore[union-attr]
+            if self._labels:
+                self._labels.start()
 
     def clean(self) -> None:
         if not tenancy.enter(self.cache):
@@ -121,20 +122,25 @@ class Plan:
         freed = tenancy.clean(self.cache, Path(TOP.results))
         print(f"Freed {freed / 1e9:.2f} GB in {self.cache}.", file=sys.stderr)
 
-    def _when_ready(self, target: str, rule: str) -> Publication:
-        config = self._config
-        datasets = (
-            ["scene15", "cpascal"] if target == "paper" else [config.dataset] * (not config.images)
-        )
+    def _target(self, name: str) -> Target:
+        """Once all that it reads is there."""
+        config, data_dir = self._config, Path(self._config.data_dir)
+        own = [] if config.images or config.dataset == "demo" else [config.dataset]
         with plain_errors():
             tenancy.enter(self.cache)
-            for name in (
-                d for d in datasets if d != "demo" and not is_present(d, Path(config.data_dir))
-            ):
-                self._checkpoints.download.get(key=self._await(name))
-            if self._imported and target != "paper" and self.sources(None):
+            for dataset in ["scene15", "cpascal"] if name == "paper" else own:
+                if not is_present(dataset, data_dir):
+                    self._checkpoints.download.get(key=self._await(dataset))
+            if self._imported and name != "paper" and self.sources(None):
                 self._checkpoints.sources.get(key=self._await(None))
-            return self._planned(target, rule)
+            return self._table.target(name)
+
+    def _is_trained(self, target: str) -> bool:
+        return target != "all" or self._target(target).can_train
+
+    def _folder(self, target: str) -> Path:
+        labels = self._target(target).collection.keeping
+        return (labels.place if labels and target == "all" else TOP.named(target)).folder
 
     def _ask(self, dataset: str | None) -> str:
         """A checkpoint's key. Its output is left in place only if nothing is missing."""
@@ -152,30 +158,30 @@ class Plan:
             marker.touch()
         return marker.stem
 
-    def _plan(self, target: str, rule: str) -> Publication:
-        jobs, table = self._jobs, Table(self._config, self._jobs)
-        row = table.target(target)
-        report = jobs.output(rule, row)
-        table.check_disk(row)
-        labels, news = (
-            (row.collection.keeping, row.collection.news) if target == "all" else (None, ())
-        )
-        folder = labels.place.folder if labels else TOP.named(target).folder
-        key = digest_of([report, str(folder.absolute())])
-        keys = [key, *sorted(Path(name).stem for name in jobs.behind(report.path))]
+    def _claim(self, output: File, *more: str) -> list[str]:
+        keys = [*more, *sorted(Path(name).stem for name in self._jobs.behind(output.path))]
         tenancy.claim(self.cache, keys)
-        arguments = {"report": report, "folder": str(folder), "keys": keys, "labels": labels}
-        request = jobs.freeze(f"publish/{key}", ("stages.publish",), arguments, row)
-        if is_published(self.cache / report.path, folder) and not (labels and labels.is_due):
+        PLANNED.append((self._jobs, output))
+        return keys
+
+    def _publish(self, target: str, rule: str) -> dict[str, str]:
+        """The report, and the job that copies it: newer than the results, if they are stale."""
+        row, folder = self._target(target), self._folder(target)
+        report = self._jobs.output(rule, row)
+        self._table.check_disk(row)
+        self._labels = labels = row.collection.keeping if target == "all" else None
+        key, source = digest_of([report, str(folder.absolute())]), self.cache / report.path
+        arguments = {"report": report, "folder": str(folder), "labels": labels}
+        arguments["keys"] = self._claim(report, key)
+        request = self._jobs.freeze(f"publish/{key}", ("stages.publish",), arguments, row)
+        if is_published(source, folder) and not (labels and labels.is_due):
             os.utime(request, (1, 1))
         else:  # Snakemake would overlook a new date on the same content
             request.write_text(request.read_text() + " " * (1 + time.time_ns() // 1000 % 999))
         # At exit, so that these lines follow Snakemake's own.
-        atexit.register(
-            closing_lines, (self.cache / report.path).absolute(), folder.absolute(), news
-        )
-        PLANNED.append(Publication(jobs, report, folder, request, labels))
-        return PLANNED[-1]
+        news = row.collection.news if labels else ()
+        atexit.register(closing_lines, source.absolute(), folder.absolute(), news)
+        return {"report": str(source), "request": str(request)}
 
 
 @dataclass(frozen=True)

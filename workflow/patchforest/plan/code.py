@@ -12,9 +12,7 @@ from patchforest.core.paths import PACKAGE
 # By the name under which it is imported, each library that can change a number.
 _LIBRARIES = {"PIL": "pillow", "cv2": "opencv-python-headless", "sklearn": "scikit-learn"}
 _LIBRARIES |= {name: name for name in ("numpy", "numba", "scipy", "pandas", "pillow_heif")}
-_LIBRARIES |= {
-    name: name for name in ("tifffile", "pydicom", "imagecodecs", "torch", "transformers")
-}
+_LIBRARIES |= {name: name for name in ("tifffile", "pydicom", "imagecodecs", "onnxruntime")}
 
 
 @cache
@@ -28,8 +26,10 @@ def imports_of(file: Path) -> tuple[list[Path], set[str]]:
         elif isinstance(node, ast.ImportFrom):
             above = file.relative_to(PACKAGE.parent).parts[: -node.level] if node.level else ()
             modules |= {".".join(filter(None, (*above, node.module, a.name))) for a in node.names}
-        elif isinstance(node, ast.Constant) and str(node.value).endswith((".html", ".yaml")):
-            files += file.parent.glob(f"*.{str(node.value)[-4:]}")
+        elif isinstance(node, ast.Constant) and str(node.value).endswith(
+            (".html", ".css", ".yaml")
+        ):
+            files += file.parent.glob(f"*.{str(node.value).rpartition('.')[2]}")
     for parts in (name.split(".")[1:] for name in modules if name.startswith("patchforest.")):
         for base in (PACKAGE.joinpath(*parts[:n]) for n in range(1, len(parts) + 1)):
             files += filter(Path.is_file, (base.with_suffix(".py"), base / "__init__.py"))

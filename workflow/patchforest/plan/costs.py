@@ -15,7 +15,7 @@ _DECODE_MB = 400  # for each thread: a 100-megapixel picture that is not a JPEG
 _IMAGES_PER_THREAD = 200  # below this, side-by-side jobs use the cores better than threads do
 # For each stage that uses threads, its CPU seconds for a megabyte of descriptors.
 _RATES = {"readout": 0.005, "evaluate": 0.003, "predict": 0.003, "baseline": 0.2, "forest": 0.0}
-_RATES |= {"sample": 0.001, "encode": 0.001, "review": 0.001}
+_RATES |= {"sample": 0.001, "encode": 0.001, "review": 0.001, "sketch": 0.002}
 
 
 def cost(stage: str, row: Any) -> tuple[int, int, float]:
@@ -23,8 +23,9 @@ def cost(stage: str, row: Any) -> tuple[int, int, float]:
     if not hasattr(row, "settings"):
         return 1, _BASE_MB + _DECODE_MB + getattr(row, "n_images", 0) // 250, 1.5
     settings, n = row.settings, row.n_images(stage)
-    descriptor, edge = descriptor_of(settings.description), settings.description.own.max_edge
-    image_mb = descriptor.dimensions * descriptor.n_patches((edge, edge)) / 1e6
+    descriptors = [descriptor_of(part) for part in settings.description.parts]
+    image_mb = sum(d.dimensions * d.n_patches((d.max_edge,) * 2) for d in descriptors) / 1e6
+    descriptor = descriptors[0]
     threaded = stage in _RATES or (stage == "plsa" and not settings.loop.readout)
     threads = n if stage in ("describe", "forest") else ceil(n / _IMAGES_PER_THREAD) * threaded
     threads = min(max(threads, 1), MAX_THREADS)
@@ -49,6 +50,7 @@ def _held_mb(stage: str, n: int, classes: int, dimensions: int, settings: Settin
     solving = 5 * vector * (block + 20 * classes) + 12 * block * (n + 8 * block)
     held = {
         "survey": 12_000 * n,
+        "sketch": 5e8 + 6000 * n,
         "sample": sample + counts,
         "forest": sample + soft_labels,
         "encode": sample + counts,

@@ -32,10 +32,21 @@ class Run:
     trials: list["Run"] = field(default_factory=list)
     controls: list["Run"] = field(default_factory=list)
     shown: bool = False  # whether the report has its heat maps
+    lead: "Run | None" = None  # the first of the methods that are compared
+
+    @property
+    def surveyed(self) -> "Run":
+        """Methods are compared on the same groups, whatever size each reads the pictures at."""
+        return self.lead or self
 
     def n_images(self, stage: str) -> int:
         n = len(self.pictures.digests)
-        counts = {"survey": n, "predict": len(self.new.digests), "evaluate": self.n_test or n // 5}
+        counts = {
+            "survey": n,
+            "sketch": n,
+            "predict": len(self.new.digests),
+            "evaluate": self.n_test or n // 5,
+        }
         return counts.get(stage, n - self.n_test)
 
     @property
@@ -51,13 +62,23 @@ class Run:
         return not self.settings.is_loop
 
     @property
+    def has_pool(self) -> bool:
+        """Whether any picture waits for a label."""
+        return bool(self.split.labeled_per_class) or self.classes.total() < len(self.pictures.rows)
+
+    @property
     def deciders(self) -> list["Run"]:
         """For each trial, the run that says which iteration is final."""
         return [self if self.about.folded else trial for trial in self.trials]
 
 
 def run_of(
-    collection: Collection, settings: Settings, config: Config, shards: Shards, masks: str
+    collection: Collection,
+    settings: Settings,
+    config: Config,
+    shards: Shards,
+    masks: str,
+    lead: Run | None,
 ) -> Run:
     pictures, labeled = collection.pictures.pictures, config.labeled_per_class
     classes = Counter(p.known_label for p in pictures if p.known_label)
@@ -74,14 +95,16 @@ def run_of(
     splits = [SplitSettings(seed, by, n, labeled) for seed in config.seeds for n in numbers]
     whole = SplitSettings(config.seeds[0], "given", None, labeled) if by == "fold" else splits[0]
     about = About(collection.title, bool(collection.dataset), labeled or per_class, by == "fold")
-    run = Run(shards, collection.pictures, masks, classes, n_test, settings, whole, about)
+    run = Run(
+        shards, collection.pictures, masks, classes, n_test, settings, whole, about, lead=lead
+    )
     _check_limits(run)
 
     def scored(base: Run, **changes: Any) -> Run:
         return replace(base, trials=[replace(base, split=replace(s, **changes)) for s in splits])
 
     controls = []
-    if "labeled_alone" in config.controls and (labeled or classes.total() < len(pictures)):
+    if "labeled_alone" in config.controls and run.has_pool:
         alone = replace(run, about=replace(about, control="labeled_alone"))
         controls.append(scored(alone, labeled_alone=True))
     if "reseeded" in config.controls:

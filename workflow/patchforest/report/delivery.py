@@ -1,6 +1,5 @@
 """What a run says of each picture, and the tables that hold it."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from patchforest.core.arrays import UNLABELED, Floats, one_hot
+from patchforest.core.arrays import UNLABELED, Bools, Floats, one_hot
 from patchforest.data.manifest import Catalog, Picture
 from patchforest.data.split import Split
-from patchforest.data.stamp import DIGESTS
 from patchforest.data.tables import write_csv, write_frame
+from patchforest.method.sketch import Sketch
 from patchforest.report.outcomes import BaselineResult, Prediction, Review
 from patchforest.report.scores import Scores
+from patchforest.report.suggestions import suggest, write_suggestions
 
-SUGGESTIONS = 500
 _UNUSED = "left out by train_per_class, or so that its group lies on one side of the split only"
 
 
@@ -28,6 +27,7 @@ class PictureRow:
     predicted: str
     confidence: float
     probabilities: Floats
+    unfamiliar: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class DeliveredFiles:
     model: Path | None
     review: Review | None
     prediction: Prediction | None
+    sketch: Sketch | None  # if some training pictures have no label
 
 
 class Delivery:
@@ -51,15 +52,16 @@ class Delivery:
         labeled = split.labels != UNLABELED
         wide = scores.widen(review.probabilities, split.classes)
         training = [
-            self._row(i, "labeled" if known else "unlabeled", row)
-            for i, known, row in zip(split.train, labeled, wide, strict=True)
+            self._row(i, "labeled" if known else "unlabeled", *said)
+            for i, known, *said in zip(split.train, labeled, wide, _marks(review), strict=True)
         ]
         by_entry = dict(zip(split.train.tolist(), training, strict=True))
         if scores.tested:
             seed = next(iter(scores.tested))
             tested = scores.tested[seed][scores.final[seed]]
+            marked = scores.unfamiliar(seed)
             for i, row in zip(tested.entries.tolist(), tested.probabilities, strict=True):
-                by_entry[i] = self._row(i, "test", row)
+                by_entry[i] = self._row(i, "test", row, i in marked)
         self.rows = sorted(by_entry.values(), key=lambda row: row.picture.name)
         self.skipped = [tuple(row) for row in scores.skipped]
         unused = (e for i, e in enumerate(scores.entries) if i not in by_entry)
@@ -80,30 +82,43 @@ class Delivery:
             self.doubtful.append(
                 PictureRow(v.picture, v.split, v.label, split.classes[other], confidence, wide[i])
             )
-        wanted = (i for i in np.argsort(-review.need, kind="stable") if not labeled[i])
-        distinct = {split.train_digests[i]: training[i].picture for i in wanted}
-        self.label_next = list(distinct.values())[:SUGGESTIONS]
+        sides = (
+            {split.train_digests[i]: training[i].picture for i in np.flatnonzero(side)}
+            for side in (labeled, ~labeled)
+        )
+        doubts = dict(zip(split.train_digests, 1 - review.probabilities.max(axis=1), strict=True))
+        self.label_next = suggest(files.sketch, next(sides), next(sides), doubts)
 
-    def _row(self, entry: int | Picture, split: str, probabilities: Floats) -> PictureRow:
+    def _row(
+        self, entry: int | Picture, split: str, probabilities: Floats, unfamiliar: bool
+    ) -> PictureRow:
         picture = entry if isinstance(entry, Picture) else self._scores.entries[entry].picture
         label = picture.known_label if split in ("test", "labeled") else None
         predicted = self._scores.classes[probabilities.argmax()]
         return PictureRow(
-            picture, split, label, predicted, float(probabilities.max()), probabilities
+            picture,
+            split,
+            label,
+            predicted,
+            float(probabilities.max()),
+            probabilities,
+            bool(unfamiliar),
         )
 
     def _add_new(self, prediction: Prediction, new: Catalog) -> None:
         wide = self._scores.widen(prediction.probabilities, self.split.classes)
-        rows = dict(zip(prediction.digests, wide, strict=True))
+        rows = dict(
+            zip(prediction.digests, zip(wide, _marks(prediction), strict=True), strict=True)
+        )
         for picture, digest in new.by_picture.items():
             self._digests[picture.name] = digest
             if digest in rows:
-                self.rows.append(self._row(picture, "new", rows[digest]))
+                self.rows.append(self._row(picture, "new", *rows[digest]))
             else:
                 self.skipped.append((picture.name, prediction.reasons[digest]))
 
     def write(self, folder: Path) -> None:
-        said = _frame(self.rows)
+        said = _frame(self.rows).assign(unfamiliar=[row.unfamiliar for row in self.rows])
         write_frame(folder / "predictions.csv", said, "if accents")
         shares = pd.DataFrame(
             [row.probabilities for row in self.rows], said.path, self._scores.classes
@@ -112,9 +127,12 @@ class Delivery:
         write_frame(folder / "probabilities.csv", shares)
         write_frame(folder / "doubtful.csv", _frame(self.doubtful).drop(columns="split"), "always")
         write_csv(folder / "skipped.csv", ["path", "reason"], self.skipped, "if accents")
-        suggestions = ([picture.name, None] for picture in self.label_next)
-        write_csv(folder / "label_next.csv", ["path", "label"], suggestions, "always")
-        (folder / DIGESTS).write_text(json.dumps(self._digests))
+        write_suggestions(folder, self.label_next, self._digests)
+
+
+def _marks(result: Review | Prediction) -> Bools:
+    none = np.zeros(len(result.probabilities), bool)
+    return none if result.unfamiliar is None else result.unfamiliar
 
 
 def _frame(rows: Sequence[PictureRow]) -> pd.DataFrame:

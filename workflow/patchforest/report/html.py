@@ -1,6 +1,7 @@
 """Filling in a page's template. All text is escaped."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,15 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+# A page is passed on to others, so it shows no more of a path than its end.
+_TEMPLATES.filters["short"] = lambda path: "/".join(Path(path).parts[-2:])
+_TEMPLATES.filters["short_paths"] = lambda text: re.sub(
+    r"(?<!\S)/(?:[^/()]+/)*(?=[^/()]+/)", "", text
+)
 
 
 def write_page(folder: Path, template: str, **values: Any) -> None:
-    page = _TEMPLATES.get_template(template).render(layout="layout.html", **values)
+    page = _TEMPLATES.get_template(template).render(layout="layout.html", look="look.css", **values)
     (folder / "report.html").write_text(printable(page), encoding="utf-8")
 
 

@@ -94,7 +94,9 @@ class Home:
             changed = [row for row in rows if self._labels.get(row.key) != row.label]
             gone = self._labels.keys() - {row.key for row in rows}
             changed += [Typed("", None, key) for key in gone if self._labels[key]]
-            print("\n" + json.dumps([self._writing, changed], default=vars), file=journal, flush=True)
+            print(
+                "\n" + json.dumps([self._writing, changed], default=vars), file=journal, flush=True
+            )
             os.fsync(journal.fileno())
             if self.file.exists() and not self._is_plain:
                 keep_copy(self.file)
@@ -109,7 +111,9 @@ class Home:
         for row in read_labels(self.file):
             cells, where = dict(row.cells), f"{self.file}, line {row.line}"
             digest, look, writing, *_ = *cells.pop(DIGEST, "").split("~"), "", ""
-            random = {word: flag for flag, word in _WORDS.items()}.get(cells.pop(RANDOM, "").lower())
+            random = {word: flag for flag, word in _WORDS.items()}.get(
+                cells.pop(RANDOM, "").lower()
+            )
             rows.append(Typed(row.path, row.label, digest, look, cells, row.group, where, random))
             writings += [int(writing)] if writing.isdecimal() else []
         write_csv(plain := io.StringIO(), *_table(rows, max(writings, default=0)))
@@ -148,7 +152,13 @@ def _table(rows: Sequence[Typed], writing: int) -> tuple[list[str], list[list[st
     own = list(dict.fromkeys(name for row in rows for name in row.cells))
     # With the tildes, no spreadsheet takes a digest for a number.
     body = [
-        [r.path, r.label, *map(r.cells.get, own), _WORDS[r.random], f"{r.digest}~{r.look}~{writing}"]
+        [
+            r.path,
+            r.label,
+            *map(r.cells.get, own),
+            _WORDS[r.random],
+            f"{r.digest}~{r.look}~{writing}",
+        ]
         for r in rows
     ]
     return ["path", "label", *own, RANDOM, DIGEST], body

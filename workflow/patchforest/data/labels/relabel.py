@@ -71,7 +71,9 @@ def relabel(manifest: Manifest, labels: Sequence[Given], source: str) -> Manifes
                 overridden[given.name] = f"{Path(given.name).name} ({change})"
             chosen = given.chosen and bool(label) and not picture.known_label
             kept, group = label and picture.label, given.group or picture.group
-            pictures[given.name] = replace(picture, label=kept, given=label, group=group, chosen=chosen)
+            pictures[given.name] = replace(
+                picture, label=kept, given=label, group=group, chosen=chosen
+            )
             skipped.pop(given.name, None)
     notes = list(manifest.notes)
     if n := len(overridden):

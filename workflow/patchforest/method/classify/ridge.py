@@ -72,7 +72,7 @@ class Ridge:
         n = sum(len(block.members) for block in blocks)
         self._sketch = np.empty((n, 0))
         if len(blocks) > 1:
-            values, vectors = _leading(blocks[0].kernel, _RANK)
+            values, vectors = leading(blocks[0].kernel, _RANK)
             directions = combine(vectors / np.sqrt(values), blocks[0].vectors())
             self._sketch = self._apply(directions).astype(np.float64)
         self._inverses = list(parallel.each(self._invert_remainder, blocks))
@@ -184,7 +184,7 @@ class Ridge:
         return scores
 
 
-def _leading(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
+def leading(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
     values, vectors = np.linalg.eigh(symmetric)
     kept = np.flatnonzero(values > 1e-2)[-count:]  # smaller ones would magnify rounding
     return values[kept], vectors[:, kept]

@@ -14,6 +14,7 @@ from patchforest.core import parallel
 from patchforest.core.arrays import UNLABELED, Bools, Floats, Ints, one_hot, unit_rows
 from patchforest.features.dense import tone
 from patchforest.features.patches import Images, Patches, Subset
+from patchforest.features.tokens import class_and_mean
 from patchforest.method.classify.choose import pick_panel
 from patchforest.method.forest.grow import grow_forest
 from patchforest.method.forest.sample import Sample, draw_sample
@@ -38,7 +39,7 @@ def screened_sample(
 
 def find_strays(images: Images, labels: Ints, groups: Ints, colour: bool, seed: int) -> Bools:
     panel, pool = pick_panel(labels), np.flatnonzero(labels == UNLABELED)
-    forest = _label_free_forest(Subset(images, panel), seed)
+    forest = label_free_forest(Subset(images, panel), seed)
 
     def outline(i: int) -> Floats:
         return _outline(forest, images[i], colour)
@@ -53,7 +54,7 @@ def find_strays(images: Images, labels: Ints, groups: Ints, colour: bool, seed: 
     return strays
 
 
-def _label_free_forest(images: Images, seed: int) -> Forest:
+def label_free_forest(images: Images, seed: int) -> Forest:
     """Grown to tell which of some random directions a patch leans to.
 
     Grown on the labels, it would draw labelled images together, and make all others seem remote.
@@ -72,7 +73,7 @@ def _outline(forest: Forest, patches: Patches, colour: bool) -> Floats:
         histogram = tone.histogram(patches.descriptors, patches.areas())
         parts.append(_COLOUR_LENGTH * unit_rows(np.sqrt(histogram)))
     if patches.whole is not None:
-        parts.append(unit_rows(patches.whole))
+        parts.append(unit_rows(class_and_mean(patches.whole).ravel()))
     return unit_rows(np.concatenate(parts))
 
 
