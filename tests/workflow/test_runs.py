@@ -81,7 +81,7 @@ def test_the_tables_have_their_documented_form(run):
     assert ",".join(metrics) == (
         "dataset,method,descriptor,labeled,seed,iteration,final,top1,threshold_recall,"
         "threshold_balanced,auc,localisation_auc,chance,top1_low,top1_high,tested,tested_groups,"
-        "overall_top1,overall_low,overall_high,overall_tested,overall_groups"
+        "overall_top1,overall_low,overall_high,overall_chance,overall_tested,overall_groups"
     )
     assert metrics.final.tolist() == [False, True]
     assert table(run[2] / "controls.csv").control.tolist() == ["labeled_alone"]

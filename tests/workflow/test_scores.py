@@ -51,7 +51,7 @@ def test_the_terminal_the_page_and_the_table_give_one_score_over_seeds(tmp_path)
     rows, page = table(tmp_path / "results/noisy/metrics.csv"), text_of(tmp_path / "results/noisy")
     said = re.search(r"top1 (\S+)% \(95% interval (\S+) to (\S+); chance (\S+)\) on (\d+)", output)
     top1, low, high, chance, tested = said.groups()
-    columns = ["overall_top1", "overall_low", "overall_high", "chance", "overall_tested"]
+    columns = ["overall_top1", "overall_low", "overall_high", "overall_chance", "overall_tested"]
     np.testing.assert_allclose(rows[columns], [list(map(float, said.groups()))] * 2, atol=0.06)
     assert rows.top1.mean() == pytest.approx(float(top1), abs=0.06)
     assert rows.tested.max() < int(tested) <= rows.tested.sum()

@@ -16,10 +16,11 @@ from patchforest.outcomes import Evaluation, Survey
 from patchforest.report.headline import Headline
 from patchforest.report.metrics import METRICS, Tested, measure
 
+_OVERALL = ("top1", "low", "high", "chance", "tested", "groups")  # fields of a `Headline`
 COLUMNS = (
     *("dataset", "method", "descriptor", "labeled", "seed", "iteration", "final", *METRICS),
     *("chance", "top1_low", "top1_high", "tested", "tested_groups"),
-    *("overall_top1", "overall_low", "overall_high", "overall_tested", "overall_groups"),
+    *(f"overall_{name}" for name in _OVERALL),
 )
 
 
@@ -167,8 +168,7 @@ def _headline_cells(own: Headline, overall: Headline, final: bool) -> dict[str, 
     """A row's own interval and counts and, if it is delivered, the run's score over all seeds."""
     cells = {"chance": own.chance, "top1_low": own.low, "top1_high": own.high}
     cells |= {"tested": own.tested, "tested_groups": own.groups}
-    names = ("top1", "low", "high", "tested", "groups")
-    return cells | {f"overall_{name}": getattr(overall, name) if final else None for name in names}
+    return cells | {f"overall_{n}": getattr(overall, n) if final else None for n in _OVERALL}
 
 
 def joined(folds: Sequence[Tested]) -> Tested:
