@@ -27,7 +27,12 @@ WITHOUT = {
 
 
 def _run(data_dir: Path, seeds: Any = SEEDS, **config: Any) -> float:
-    config = {"data_dir": data_dir, "seeds": list(seeds), "controls": []} | config
+    config = {
+        "data_dir": data_dir,
+        "seeds": list(seeds),
+        "controls": [],
+        "descriptor": "sift",
+    } | config
     timed(snakemake(".", cores=len(os.sched_getaffinity(0)), **config))
     return final(".")
 

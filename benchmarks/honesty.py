@@ -29,7 +29,7 @@ from patchforest.stages.loop import learn
 
 CLASSES = ["a", "b", "c"]
 LABELLINGS = 40
-SETTINGS = resolve("enhanced", check({}))
+SETTINGS = resolve("enhanced", check({}), own_pictures=True)
 Edit = Callable[[Image.Image], Image.Image]
 
 
@@ -160,9 +160,10 @@ def _held_out(store: Store, entries: Sequence[Entry], seed: int, fold: int) -> T
 def coverage(data_dir: Path) -> None:
     """The bursts under 40 random labellings, a class for each photograph. Takes minutes."""
     with tempfile.TemporaryDirectory() as work:
-        files, shard = _write_bursts(data_dir, Path(work)), Path(work, "shard.h5")
+        files = _write_bursts(data_dir, Path(work))
         digests = [file_digest(file) for file in files]
-        store = describe_into(shard, dict(zip(digests, files, strict=True)), SETTINGS.description)
+        sources = dict(zip(digests, files, strict=True))
+        store = describe_into(Path(work), sources, SETTINGS.description)
         entries, _ = survey([Picture(str(file)) for file in files], digests, {}, store.thumbnail)
         photograph = [int(Path(entry.picture.path).stem.split("_")[0]) for entry in entries]
         runs = []

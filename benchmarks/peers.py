@@ -150,7 +150,7 @@ def main(method: str, split: str) -> None:
     else:
         from patchforest import FeedbackClassifier
 
-        predicted = FeedbackClassifier(method).fit(train, labels).predict(test)
+        predicted = FeedbackClassifier(method, "sift").fit(train, labels).predict(test)
     classes = np.array(truth)
     print(100 * np.mean([(predicted[classes == name] == name).mean() for name in set(truth)]))
 

@@ -45,7 +45,8 @@ def latency(data_dir: Path) -> None:
     with tempfile.TemporaryDirectory() as work:
         timed(snakemake(f"{work}/compile"))
         rows = [("The demo, once compiled", timed(snakemake(f"{work}/demo")).wall)]
-        timed(snakemake(work, images=_save(_split(data_dir / "scene15", 15, 10, 1), work)))
+        csv = _save(_split(data_dir / "scene15", 15, 10, 1), work)
+        timed(snakemake(work, images=csv, descriptor="sift"))
         (folder := Path(work, "new")).mkdir()
         for i, path in enumerate(sorted(data_dir.glob("scene15/*/*.jpg"))[:4000:4]):
             shutil.copyfile(path, folder / f"{i}.jpg")
@@ -92,9 +93,10 @@ def _pipelines(csv: Path, with_cores: bool) -> Iterator[tuple[str, tuple[float, 
 
     def workflow(method: str, cli: bool = False, **options: Any) -> tuple[float, Timing]:
         with tempfile.TemporaryDirectory() as work:
-            command = snakemake(work, images=csv, method=method, cores=1 if options else 2)
+            keys = {"images": csv, "method": method, "descriptor": "sift"}
+            command = snakemake(work, cores=1 if options else 2, **keys)
             if cli:
-                command = [PATCHFOREST, "run", f"images={csv}", f"method={method}", "name=run"]
+                command = [PATCHFOREST, "run", *(f"{k}={v}" for k, v in keys.items()), "name=run"]
             timing = timed(command, cwd=work, **options)
             return final(work), timing
 

@@ -49,7 +49,10 @@ def scale(data_dir: Path) -> None:
         for name, (rows, keys) in cases.items():
             work = folder / ("tenth" if name == "A tenth" else "all")
             rows.to_csv(csv := folder / "crops.csv", index=False)
-            started, config = time.time(), {"images": csv, "min_edge": 0} | keys
+            started, config = (
+                time.time(),
+                {"images": csv, "min_edge": 0, "descriptor": "sift"} | keys,
+            )
             wall = timed(snakemake(work, **config)).wall
             logs = (p for p in work.glob("results/.cache/logs/*") if p.stat().st_mtime > started)
             peak = max(int(re.findall(r"peak_mb: (\d+)", log.read_text())[0]) for log in logs)

@@ -3,29 +3,20 @@
 Half of each class trains, with near-copies kept on one side; every model is tested on the other.
 """
 
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from common import run_parts, show
-from patchforest import FeedbackClassifier
+from described import REAL, SEEDS, described, model_of, store_of
 from patchforest.core import parallel
-from patchforest.core.files import file_digest
-from patchforest.data.manifest import Picture
-from patchforest.data.split import Entry, draw_training_set
-from patchforest.data.survey import survey
-from patchforest.features.shard import describe_into
+from patchforest.data.split import Entry, draw_training_set, make_split
+from patchforest.features.store import Store
 from patchforest.report.metrics import calibration_error
-from patchforest.settings.check import check
-from patchforest.settings.resolve import resolve
 
-SETS = ("beans", "blood_cells", "tiles")
-SEEDS = (0, 1, 2)
 LABELS = 5
 MANY = 45
 Pictures = list[Entry]
@@ -38,25 +29,14 @@ class Trial:
     train: list[Pictures]  # by class, shuffled; the first class is the one that is made large
     test: list[Pictures]
     foreign: Pictures
-
-
-@cache
-def _entries(folder: Path) -> Pictures:
-    """A set's pictures, grouped as a run groups them."""
-    paths = sorted(folder.glob("images/*/*"))
-    digests = list(map(file_digest, paths))
-    with parallel.threads(-1), tempfile.TemporaryDirectory() as scratch:
-        distinct, shard = dict(zip(digests, paths, strict=True)), Path(scratch, "shard.h5")
-        store = describe_into(shard, distinct, resolve("fast", check({})).description)
-        pictures = [Picture(str(path), path.parent.name) for path in paths]
-        return survey(pictures, digests, {}, store.thumbnail)[0]
+    store: Store
 
 
 def _trials(data_dir: Path) -> Iterator[Trial]:
     """Each seed has its own order of the classes, and its own source of foreign pictures."""
-    for name in SETS:
-        entries = _entries(data_dir / name)
-        for seed, other in zip(SEEDS, (s for s in (*SETS, "msrc") if s != name), strict=True):
+    for name in REAL:
+        entries = described(data_dir, name).survey.entries
+        for seed, other in zip(SEEDS, (s for s in (*REAL, "msrc") if s != name), strict=True):
             rng, roles = np.random.default_rng(seed), draw_training_set(entries, seed, None)
             classes = rng.permutation(sorted({entry.label for entry in entries}))
             order = rng.permutation(len(entries))
@@ -68,8 +48,10 @@ def _trials(data_dir: Path) -> Iterator[Trial]:
                 for role in ("train", "test")
             )
             places = np.argsort([len(own) < LABELS + MANY for own in train], kind="stable")
-            foreign = list(rng.permutation(_entries(data_dir / other)))
-            yield Trial(name, seed, [train[c] for c in places], [test[c] for c in places], foreign)
+            foreign = list(rng.permutation(described(data_dir, other).survey.entries))
+            store = store_of(described(data_dir, name), described(data_dir, other))
+            sides = ([side[c] for c in places] for side in (train, test))
+            yield Trial(name, seed, *sides, foreign, store)
 
 
 def _learn(trial: Trial, sizes: list[int], pool: Pictures) -> tuple[np.ndarray, float]:
@@ -77,12 +59,16 @@ def _learn(trial: Trial, sizes: list[int], pool: Pictures) -> tuple[np.ndarray, 
 
     Gives the confusion, and the calibration error on pictures as uneven as the labels, in percent.
     """
-    labeled = [(e, c) for c, size in enumerate(sizes) for e in trial.train[c][:size]]
-    entries, labels = zip(*labeled, *((entry, -1) for entry in pool), strict=True)
-    model = FeedbackClassifier(random_state=trial.seed)
-    model.fit([e.picture.name for e in entries], labels, [e.group for e in entries])
+    labeled = [e for own, size in zip(trial.train, sizes, strict=False) for e in own[:size]]
+    labels = {
+        e: f"{c:02}" for e, c in zip(labeled, np.arange(len(sizes)).repeat(sizes), strict=True)
+    }
+    entries = sorted([*labeled, *pool], key=lambda entry: entry.digest)
+    split = make_split(entries, ["train"] * len(entries), [labels.get(e) for e in entries])
+    model = model_of(split, trial.store, trial.seed)
     tested = [
-        model.predict_proba([e.picture.name for e in own]) for own in trial.test[: len(sizes)]
+        model.classify(trial.store.images([e.digest for e in own]))
+        for own in trial.test[: len(sizes)]
     ]
     confusion = [np.bincount(p.argmax(axis=1), minlength=len(sizes)) / len(p) for p in tested]
     copies = [round(1000 * size / len(p)) for size, p in zip(sizes, tested, strict=True)]
@@ -139,4 +125,5 @@ def labels(data_dir: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [pools, labels])
+    with parallel.threads(-1):
+        run_parts(__doc__, [pools, labels])

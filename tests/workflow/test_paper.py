@@ -1,7 +1,5 @@
 """A miniature of the targets `paper` and `sweep`, on made-up datasets in the real ones' layout."""
 
-import os
-
 import numpy as np
 import pandas as pd
 from PIL import Image
@@ -32,14 +30,7 @@ def write_datasets(folder):
 
 def test_paper_fills_every_table_and_figure(tmp_path):
     write_datasets(tmp_path / "data")
-    (tmp_path / "hide").mkdir()  # the extra's rows are left to its own test
-    (tmp_path / "hide/sitecustomize.py").write_text(
-        "import sys; sys.modules['transformers'] = None"
-    )
-    env = os.environ | {"PYTHONPATH": str(tmp_path / "hide")}
-    snakemake(
-        tmp_path, "paper", env=env, data_dir="data", train_per_class=5, iterations=1, n_codewords=16
-    )
+    snakemake(tmp_path, "paper", data_dir="data", train_per_class=5, iterations=1, n_codewords=16)
     results = tmp_path / "results/paper"
     one, two, three = (pd.read_csv(results / f"table{n}.csv") for n in (1, 2, 3))
     assert (len(one), len(two), len(three)) == (13, 13, 20)

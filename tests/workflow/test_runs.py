@@ -93,7 +93,7 @@ def test_snakemake_the_command_line_and_python_predict_the_same(run, capsys):
     ours = table(results / "predictions.csv").query("split == 'new'")
     main(["predict", str(results / "model.h5"), str(new)])
     printed = capsys.readouterr()
-    columns = ["path", "predicted", "confidence"]
+    columns = ["path", "predicted", "confidence", "unfamiliar"]
     assert table(io.StringIO(printed.out)).values.tolist() == ours[columns].values.tolist()
     assert "page.png: not a picture" in printed.err
     model = load(results / "model.h5")

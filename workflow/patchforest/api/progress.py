@@ -14,6 +14,7 @@ from patchforest.core.parallel import all_cores
 from patchforest.plan.bridge import PLANNED, Publication
 
 _MESSAGE = re.compile(r"^ *Job \d+: (.+)", re.MULTILINE)
+_DOWNLOAD = re.compile(r"(\d+)%\|[^|]*\| *[\d.]+[kMG]?/([\d.]+[MG]) ")  # a bar of bytes
 _ROUTINE = re.compile(
     r"Using (workflow|profile|shell)|Assuming|Building DAG|Config file|host:|Elapsed|$"
 )
@@ -101,14 +102,19 @@ class Terminal:
             "Reading the pictures",
             -1,
         )
+        fetched = -1  # quarters of a download
         form = {"bar_format": "{desc:<38.38} {percentage:3.0f}%|{bar}| {unit}", "unit": ""}
         bar = tqdm(
             file=self._screen, total=1, leave=False, disable=not is_terminal, miniters=0, **form
         )
         with bar, self._log.open(encoding="utf-8", errors="replace") as log:
             while not self._closing.wait(0.25):
-                messages = _MESSAGE.findall(log.read())
+                messages = _MESSAGE.findall(text := log.read())
                 stage = messages[-1] if messages else stage
+                for percent, size in _DOWNLOAD.findall(text)[-1:]:
+                    stage = f"Downloading {size}B: {percent}% done"
+                    if not is_terminal and fetched < (fetched := int(percent) // 25):
+                        print(stage, file=self._screen, flush=True)
                 progress = progress or (Progress(PLANNED[-1]) if PLANNED and messages else None)
                 share, seconds = progress.state() if progress else (0.0, 0.0)
                 left = f"about {_in_words(seconds)} left" if progress else ""

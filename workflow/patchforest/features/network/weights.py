@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 from patchforest.core.arrays import Floats
 from patchforest.core.errors import InputError
@@ -32,7 +33,10 @@ def weights_folder(name: str) -> Path:
         ]
         if all(isinstance(path, str) for path in held):
             return Path(str(held[0])).parent
-        return Path(snapshot_download(model, revision=revision, allow_patterns=PATTERNS))
+        # The hub's own bars are silent in a log, which is where `patchforest run` reads them.
+        return Path(
+            snapshot_download(model, revision=revision, allow_patterns=PATTERNS, tqdm_class=tqdm)
+        )
     except Exception as error:  # the hub's client raises types of several libraries
         raise InputError(
             f"'weights': {name} is not a folder, and could not be fetched from the Hugging Face "

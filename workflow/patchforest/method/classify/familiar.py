@@ -19,7 +19,7 @@ from patchforest.method.classify.ridge import combine, gram
 RANK = 16  # directions; 64 told no more
 SHRINKAGE = 0.3  # of the mean eigenvalue, added to each
 FOLDS = 5
-DEVIATIONS = 3.0  # from the mean to the limit; more where few images show the deviation
+DEVIATIONS = 2.5  # from the mean to the limit; more where few images show the deviation
 _FEW = 5  # with n images, the deviations are 1 + _FEW / n times as many
 _QUANTILE = 0.98  # of the training images, which the limit is never below
 _LEAST_DEVIATION = 0.1  # of a sign's mean, so that very uniform classes leave room for noise
