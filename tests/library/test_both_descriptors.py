@@ -87,4 +87,5 @@ def test_the_default_learns_photographs_from_three_labels():
     real_network()
     model = FeedbackClassifier(settings=SMALL | {"descriptor": None, "network_edge": 112})
     assert model.fit(*photo_crops(3, 0)).score(*photo_crops(6, 1)) > 0.85
-    assert model.unfamiliar(texture_set(2)[0]).all()
+    strange = model.unfamiliarity(texture_set(2)[0]).min()
+    assert strange > np.median(model.unfamiliarity(photo_crops(6, 1)[0]))

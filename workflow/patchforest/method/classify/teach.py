@@ -21,15 +21,19 @@ def teach(ridge: Ridge, labels: Ints, groups: Ints) -> tuple[Floats, Floats, flo
     shift = restraint(lesson.scores.held_out, labels)
     held_out = lesson.scores.held_out + shift
     temperature = fit_temperature(held_out, labels, fair)
+    # A held-out score lacked one of its class's m labels, which a new image has.
+    per_class = (~pool).sum() / (labels.max() + 1)
+    sharpening = per_class / (per_class + 1) if fair.any() else 1.0
+    fitted = fit_temperature(lesson.scores.fitted + shift, labels, fair) if pool.any() else 0
     opinions = Opinions(
         lesson.soft_labels,
         softmax(held_out / temperature),
         held_out + temperature * rival_handicap(labels),
         held_out.mean(axis=1) - held_out.max(axis=1),
-        fit_temperature(lesson.scores.fitted + shift, labels, fair) if pool.any() else temperature,
+        float(sharpening * (fitted or temperature)),
     )
     weights, bias = ridge.solve(lesson.targets)
-    return weights, bias + shift, temperature, opinions
+    return weights, bias + shift, float(sharpening * temperature), opinions
 
 
 def _supervised(ridge: Ridge, labels: Ints, groups: Ints) -> tuple[Lesson, Bools]:

@@ -8,7 +8,11 @@ five. Each source is scaled to the same spread over the training images, and the
     object    those of its last two
     centre    the mean token of the picture's centre
     rare      the mean of its rarest tokens
+
+Each band that the network saw by itself is one more source.
 """
+
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -19,7 +23,7 @@ from patchforest.method.classify.ridge import gram
 from patchforest.settings.stages import ReadoutSettings
 
 # Of `whole_weight`, which is the network's weight where the forest's is 1.
-SHARES = {"texture": 0.15, "object": 0.52, "centre": 0.11, "rare": 0.22}
+SHARES = {"texture": 0.15, "object": 0.52, "centre": 0.11, "rare": 0.22, "band": 0.8}
 # Within a source, by layer and statistic (see features/tokens.py). Extremes keep small things.
 _STATISTICS = (1, 0.5, 1, 2, 2, 0)
 _PARTS = {
@@ -27,7 +31,8 @@ _PARTS = {
     "object": np.outer((0, 0, 1, 2), _STATISTICS),
     "centre": np.outer((0, 0.5, 1, 2), (0, 0, 0, 0, 0, 1)),
 }
-_OUTLINE = {"forest": 0.3, "texture": 1, "object": 1, "centre": 0.3, "rare": 2}
+_BAND_PARTS = np.outer((0.5, 1, 1, 2), _STATISTICS)
+_OUTLINE = {"forest": 0.3, "texture": 1, "object": 1, "centre": 0.3, "rare": 2, "band": 2}
 _NETWORK_GAIN = 1.5  # standard errors; less than among the forest's blocks, which saw the labels
 _LEAST_SPREAD = 1e-6  # less is rounding
 
@@ -48,11 +53,12 @@ def choose_scale(
         return np.sqrt(forest)
 
     sources = _even_sources(pooling, vectors, forest)
-    mix = {"forest": 1.0} | {name: settings.whole_weight * s for name, s in SHARES.items()}
+    network = [name for name in sources if name != "forest"]
+    mix = {"forest": 1.0} | {n: settings.whole_weight * _share(n, SHARES, sources) for n in network}
     if settings.tune_weights:
         to_even = sources["forest"].max() / max(forest.max(), _LEAST_SPREAD)
         mixed = {"forest": to_even * np.sum([weights[b] * kernels[b] for b in blocks], axis=0)}
-        for name in SHARES:
+        for name in network:
             used = np.flatnonzero(sources[name])
             part = vectors[np.ix_(panel, used)]
             mixed[name] = gram((part - part.mean(axis=0)) * np.sqrt(sources[name][used]))
@@ -63,7 +69,13 @@ def choose_scale(
 def outline_weights(pooling: Pooling, vectors: Floats) -> Floats:
     """For each dimension, its weight in telling unfamiliar images. The long blocks have none."""
     sources = _even_sources(pooling, vectors, pooling.by_block({"count": 1, "colour": 0.25}))
-    return np.sum([_OUTLINE[name] * weights for name, weights in sources.items()], axis=0)
+    return np.sum([_share(name, _OUTLINE, sources) * sources[name] for name in sources], axis=0)
+
+
+def _share(name: str, shares: Mapping[str, float], sources: Iterable[str]) -> float:
+    """The bands have one share between them."""
+    kind = name.split()[0]
+    return shares[kind] / sum(source.startswith(kind) for source in sources)
 
 
 def _even_sources(pooling: Pooling, vectors: Floats, forest: Floats) -> dict[str, Floats]:
@@ -73,9 +85,11 @@ def _even_sources(pooling: Pooling, vectors: Floats, forest: Floats) -> dict[str
     if pooling.rarity:
         whole, width = pooling.blocks["whole"], pooling.rarity.mean.shape[1]
         spreads = variances[whole].reshape(-1, *_PARTS["object"].shape, width).sum(axis=-1)
-        views = np.r_[1, np.full(len(spreads) - 1, 1 / max(len(spreads) - 1, 1))][:, None, None]
-        for name, parts in _PARTS.items():
+        parts = [(name, 0, weights) for name, weights in _PARTS.items()]
+        parts += [(f"band {view}", view, _BAND_PARTS) for view in range(1, len(spreads))]
+        for name, view, weights in parts:
             sources[name] = np.zeros_like(forest)
-            sources[name][whole] = (views * parts / (spreads + _LEAST_SPREAD)).repeat(width)
+            by_part = sources[name][whole].reshape(*spreads.shape, width)
+            by_part[view] = (weights / (spreads[view] + _LEAST_SPREAD))[..., None]
         sources["rare"] = pooling.by_block({"rare": 1})
     return {name: w / max(w @ variances, _LEAST_SPREAD) for name, w in sources.items()}
