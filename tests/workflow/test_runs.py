@@ -80,7 +80,7 @@ def test_the_tables_have_their_documented_form(run):
     assert ",".join(metrics) == (
         "dataset,method,descriptor,labeled,seed,iteration,final,top1,threshold_recall,"
         "threshold_balanced,auc,localisation_auc,chance,top1_low,top1_high,tested,tested_groups,"
-        "overall_top1,overall_low,overall_high,overall_tested,overall_groups"
+        "overall_top1,overall_low,overall_high,overall_chance,overall_tested,overall_groups"
     )
     assert metrics.final.tolist() == [False, True]
     assert table(run[2] / "controls.csv").control.tolist() == ["labeled_alone"]
@@ -93,7 +93,7 @@ def test_snakemake_the_command_line_and_python_predict_the_same(run, capsys):
     ours = table(results / "predictions.csv").query("split == 'new'")
     main(["predict", str(results / "model.h5"), str(new)])
     printed = capsys.readouterr()
-    columns = ["path", "predicted", "confidence"]
+    columns = ["path", "predicted", "confidence", "unfamiliar"]
     assert table(io.StringIO(printed.out)).values.tolist() == ours[columns].values.tolist()
     assert "page.png: not a picture" in printed.err
     model = load(results / "model.h5")

@@ -207,7 +207,7 @@ function renderStatus() {
   $("status").dataset.fresh = state.fresh;
   $("job").hidden = job.state !== "running";
   $("job").firstChild.value = job.percent;
-  $("job").lastChild.textContent = `${job.title}: ${job.stage}`;
+  $("job").lastChild.textContent = job.stage;
   if (job.state === "failed" && view !== "finish") say(`${job.title} failed. ${job.lines.join(" ")}`);
 }
 
