@@ -36,7 +36,7 @@ def _blank_frames() -> list[np.ndarray]:
     return [frame.clip(0, 255).astype(np.uint8).squeeze() for frame in frames]
 
 
-def _top1(probabilities: np.ndarray, truth: np.ndarray) -> float:
+def top1(probabilities: np.ndarray, truth: np.ndarray) -> float:
     return 100 * pd.Series(probabilities.argmax(axis=1) == truth).groupby(truth).mean().mean()
 
 
@@ -57,9 +57,9 @@ def _trial(data_dir: Path, name: str, labeled: int | None, seed: int, settings: 
     store = store_of(one, settings=settings)
     model = model_of(split, store, seed, settings)
     ours = model.answer(store.images(split.test_digests))
-    row = {"Set": name, "Labels": str(labeled or "all"), "Probe": _top1(probe, truth)}
+    row = {"Set": name, "Labels": str(labeled or "all"), "Probe": top1(probe, truth)}
     row |= {
-        "Ours": _top1(ours.probabilities, truth),
+        "Ours": top1(ours.probabilities, truth),
         "Marked: ordinary": 100 * ours.unfamiliar.mean(),
     }
     row |= _marked(data_dir, name, model, seed, settings) if name in SOURCES else {}
