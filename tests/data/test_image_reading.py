@@ -238,3 +238,12 @@ def test_reading_a_small_jpeg_imports_nothing_heavy(tmp_path):
         "assert not {'cv2', 'pandas', 'pillow_heif', 'pooch', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "a.jpg"], check=True)
+
+
+@pytest.mark.parametrize("edge", [150, 100, 77, 299])
+def test_shrinking_takes_the_mean_of_each_area_as_opencv_does(edge):
+    pixels = np.random.default_rng(0).integers(0, 256, (200, 300, 3), np.uint8)
+    ours = read_image(pixels, max_edge=edge)
+    theirs = cv2.resize(pixels, ours.shape[1::-1], interpolation=cv2.INTER_AREA)
+    assert abs(ours.astype(int) - theirs).max() <= 1
+    assert (ours == theirs).mean() > 0.99

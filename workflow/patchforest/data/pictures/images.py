@@ -31,6 +31,7 @@ from patchforest.data.pictures.samples import (
     check_size,
     upright,
 )
+from patchforest.data.pictures.shrink import shrink
 from patchforest.settings.describing import Reading
 
 Source = Any  # a path, an array or a PIL image
@@ -270,13 +271,9 @@ def _resized(image: Image.Image, size: Size) -> Bytes:
     elif size[0] >= image.width and size[1] >= image.height:
         pixels = np.array(image.resize(size, Image.Resampling.BICUBIC))
     else:
-        # Pillow's box filter counts a pixel wholly or not at all, which draws false edges.
-        import cv2
-
         factor = max(image.size) // (2 * HEADROOM * max(size))
         coarse = image.reduce(factor) if factor > 1 else image
-        shrunk = cv2.resize(np.asarray(coarse), size, interpolation=cv2.INTER_AREA)
-        pixels = np.asarray(shrunk, np.uint8)
+        pixels = shrink(coarse, size)
     return pixels
 
 

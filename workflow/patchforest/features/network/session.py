@@ -14,7 +14,6 @@ from functools import lru_cache
 from math import isqrt
 from pathlib import Path
 
-import cv2
 import numpy as np
 import onnxruntime
 from PIL import Image
@@ -77,11 +76,15 @@ class Network:
 
 
 def _bicubic(old: int, new: int, antialias: bool) -> Floats:
-    """Resizing as a (new, old) matrix. torch's cubic is Pillow's if it smooths, else OpenCV's."""
+    """torch's resizing, as a (new, old) matrix: Pillow's if it smooths, else Keys's at -3/4."""
     identity = np.eye(old, dtype=np.float32)
     if antialias:
         return np.asarray(Image.fromarray(identity).resize((old, new), Image.Resampling.BICUBIC))
-    return np.asarray(cv2.resize(identity, (old, new), interpolation=cv2.INTER_CUBIC), np.float32)
+    centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
+    taps = np.floor(centres).astype(int) + np.arange(-1, 3)
+    d = abs(taps - centres)
+    weights = np.where(d < 1, (1.25 * d - 2.25) * d**2 + 1, -0.75 * (d - 1) * (d - 2) ** 2)
+    return (weights[..., None] * identity[taps.clip(0, old - 1)]).sum(axis=1, dtype=np.float32)
 
 
 def _start(graph: Graph, providers: list[str]) -> onnxruntime.InferenceSession:

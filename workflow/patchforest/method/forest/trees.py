@@ -82,10 +82,11 @@ class Forest:
 
 
 def transposed(rows: Bytes) -> Bytes:
-    """Several times as fast as NumPy's copy."""
-    import cv2  # slow to import, and most jobs do without
-
-    return np.asarray(cv2.transpose(np.ascontiguousarray(rows)), np.uint8)
+    """A few rows at a time stay in cache, which is several times as fast as one copy."""
+    columns = np.empty(rows.shape[::-1], np.uint8)
+    for start in range(0, len(rows), 256):
+        columns[:, start : start + 256] = rows[start : start + 256].T
+    return columns
 
 
 @kernel
