@@ -127,7 +127,9 @@ def test_imports_run_down_the_layers():
         files, libraries = imports_of(path)
         assert all(layer(file) <= layer(path) for file in files), path
         assert "snakemake" not in libraries or path.name == "run.py", path
-        assert layer(path) not in (2, 3, 4) or not re.search("[\"']results[\"'/]", path.read_text()), path
+        assert layer(path) not in (2, 3, 4) or not re.search(
+            "[\"']results[\"'/]", path.read_text()
+        ), path
 
 
 def test_planning_and_predicting_import_no_heavy_library():

@@ -3,10 +3,10 @@ import sys
 
 import numpy as np
 import pytest
+from patchforest.features.weights import extra_is_installed
 from skimage import data
 
 from patchforest import FeedbackClassifier, InputError, load
-from patchforest.features.weights import extra_is_installed
 from stored_pictures import photo_crops
 from support import ROOT, jobs, snakemake, table
 

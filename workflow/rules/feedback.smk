@@ -1,5 +1,7 @@
 # The method. On a cluster, the group `train` makes one job of a split's whole loop.
 
+MIN_RECALL = fact("settings.loop.min_recall")
+
 
 use rule job as sample with:
     message: "Sampling patches"
@@ -44,6 +46,22 @@ for i in plan.iterations:
         shell: RUN
 
     rule:
+        name: f"detector_{i}"
+        message: f"Looking for the evidence {i}"
+        input:
+            split=made_by("split"),
+            store=described("pictures"),
+            detector=before("detector", i),
+        params: seed=SEED
+        output: keyed(f"detector_{i}")
+        log: LOG
+        threads: threads_of
+        resources: **RESOURCES
+        group: "train"
+        conda: ENV
+        shell: RUN
+
+    rule:
         name: f"readout_{i}"
         message: f"Fitting read-out {i}"
         input:
@@ -51,6 +69,7 @@ for i in plan.iterations:
             store=described("pictures"),
             sample=made_by("sample"),
             forest=made_by(f"forest_{i}"),
+            detector=made_by(f"detector_{i}"),
             readout=before("readout", i),
             soft_labels=before("soft_labels", i),
         params: settings=settings_of(ReadoutSettings), patch_feedback=feedback(i)
@@ -86,6 +105,7 @@ for i in plan.iterations:
         input:
             encoding=made_by(f"encode_{i}"),
             topics=made_by(f"plsa_{i}"),
+            detector=made_by(f"detector_{i}").only_if("settings.loop.readout"),
             soft_labels=before("soft_labels", i),
         output: keyed(f"soft_labels_{i}")
         log: LOG
@@ -103,7 +123,7 @@ for i in plan.iterations:
             split=made_by("split"),
             store=described("pictures"),
             iteration=parts(i),
-        params: masks=fact("masks")
+        params: masks=fact("masks"), built_in=fact("about.built_in"), min_recall=MIN_RECALL
         output: keyed(f"evaluate_{i}")
         log: LOG
         threads: threads_of
@@ -119,7 +139,7 @@ use rule job as model with:
         split=made_by("split"),
         store=described("pictures"),
         iterations=each_iteration(lambda i: parts(i, soft_labels=made_by(f"soft_labels_{i}"))),
-    params: tolerance=fact("settings.loop.tolerance")
+    params: tolerance=fact("settings.loop.tolerance"), min_recall=MIN_RECALL
     output: keyed("model")
     group: "train"
 

@@ -25,8 +25,8 @@ from patchforest.data.split import make_split
 from patchforest.data.survey import survey
 from patchforest.features.extract import Extractor
 from patchforest.features.shard import describe_into
+from patchforest.method.classify.operating import check_named
 from patchforest.method.model import Model, load_model
-from patchforest.method.topics.heatmap import heatmap
 from patchforest.settings.check import check
 from patchforest.settings.resolve import plain, resolve
 from patchforest.settings.stages import LOOP_METHODS, Settings
@@ -81,6 +81,10 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
         names = [f"{number:09}" if number >= 0 else None for number in numbers]
         if len(classes) < 2:
             raise InputError(f"Training needs at least two classes, and got {len(classes)} class.")
+        if wanted := settings.loop.min_recall:
+            check_named(wanted, texts := [str(name) for name in classes])
+            wanted = {f"{texts.index(name):09}": share for name, share in wanted.items()}
+            settings = replace(settings, loop=replace(settings.loop, min_recall=wanted))
         pictures = [
             Picture(_name(source, i), name, group=group)
             for i, (source, name, group) in enumerate(zip(sources, names, groups, strict=True))
@@ -126,7 +130,7 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
         return super().score([sources[i] for i in known], classes[numbers[known]], weights)
 
     def heatmap(self, image: Source, label: Any = None) -> Floats:
-        """p(c|x,d) at the image's own size, for the predicted class or for `label`."""
+        """The evidence for the predicted class or for `label`, from 0 to 1, at the image's size."""
         (patches,) = self._map(lambda patches: patches, [image])
         model = self.model_
         if label is not None and label not in model.classes:
@@ -137,7 +141,7 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
                 if label is None
                 else model.classes.index(label)
             )
-            heat = heatmap(model.forest, model.topics, patches, int(number))
+            heat = model.heatmap(patches, int(number))
         return np.array(
             Image.fromarray(heat).resize(original_size(image), Image.Resampling.BILINEAR)
         )

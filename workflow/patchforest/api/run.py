@@ -13,7 +13,7 @@ from typing import Any
 from patchforest.api.progress import Terminal
 from patchforest.core.files import atomic, bytes_digest
 from patchforest.core.paths import ROOT
-from patchforest.settings.check import check
+from patchforest.settings.check import added, check
 
 TARGETS = ("all", "paper", "sweep", "clean")
 # Snakemake's options whose own values look like key=value, or like the target `all`.
@@ -55,13 +55,14 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def snakemake_arguments(arguments: Sequence[str]) -> list[str]:
-    settings, targets, options = {}, [], []
+    settings: dict[str, str] = {}
+    targets, options = [], []
     owner = ""  # the option that the present argument may belong to
     for before, argument in pairwise(["", *arguments]):
         owner = argument if argument.startswith("-") else owner
         key, is_pair, value = argument.partition("=")
         if is_pair and key.isidentifier() and not _TAKES_PAIRS.match(owner):
-            settings[key] = value
+            settings[key] = added(settings, key, value)
         elif argument in TARGETS and before not in _TAKES_ALL:
             targets.append(argument)
         elif argument != "--config":

@@ -27,6 +27,10 @@ def softmax(scores: Floats) -> Floats:
     return normalize(np.exp(scores - scores.max(axis=-1, keepdims=True)))
 
 
+def logistic(logits: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
 def one_hot(labels: Ints, n_classes: int | None = None) -> Floats:
     """(n,) -> (n, n_classes). An unlabelled row is all zero."""
     return (labels[:, None] == np.arange(n_classes or labels.max() + 1)).astype(np.float32)

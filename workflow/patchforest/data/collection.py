@@ -10,6 +10,7 @@ from patchforest.data.groups import with_groups
 from patchforest.data.labels.keeping import Keeping, TypedLabels
 from patchforest.data.labels.names import Place
 from patchforest.data.manifest import Catalog, Manifest
+from patchforest.data.masks import with_masks
 from patchforest.data.scan import scan_images, scan_unlabeled
 from patchforest.data.sides import settle, side_with_labels
 from patchforest.data.split import require_classes
@@ -33,10 +34,14 @@ def read_collection(config: Config, top: Place | None) -> Collection:
     """Typed labels are looked for under `top`, if it is given."""
     cache, dataset = Path(config.cache_dir).expanduser(), None
     ours = [cache, *([Path(top.results)] if top else [])]  # their pictures are not the user's
+    if config.masks and not config.images:
+        raise InputError("'masks' goes with 'images'. A built-in dataset brings its own.")
     if config.images:
         path = Path(absolute(config.images))
+        ours += [Path(config.masks)] if config.masks else []
         manifest, origin = scan_images(path, ours, config.group), str(path)
         title, root = (path.name, str(path)) if path.is_dir() else (path.stem, str(path.parent))
+        manifest = with_masks(manifest, root, config.masks) if config.masks else manifest
     else:
         title = origin = config.dataset
         dataset, data_dir = DATASETS[title], Path(config.data_dir)

@@ -14,7 +14,7 @@ class Picture:
     split: str | None = None  # the user's: "train", "test" and, until it is settled, "val"
     group: str | None = None  # pictures of one group stay on one side of every split
     box: Box | None = None  # the part of the file that is the picture
-    mask: str | None = None  # a PNG: 255 object, 0 other, 128 void
+    mask: str | None = None  # a picture that is 0 where there is no evidence
     given: str | None = None  # typed, or from `labels`: it overrides `label` and is never hidden
 
     @property

@@ -50,7 +50,8 @@ class Extractor:
 
     def _read(self, source: Source | Picture, descriptor: Descriptor) -> Bytes:
         source, box = (source.path, source.box) if isinstance(source, Picture) else (source, None)
-        size = {name: getattr(descriptor, name) for name in ("max_edge", "min_area", "max_area")}
+        limits = "max_edge", "min_area", "max_area", "strip_area"
+        size = {name: getattr(descriptor, name) for name in limits}
         return read_image(source, box, reading=self.description.reading, **size)
 
 

@@ -27,6 +27,15 @@ class Grid(NamedTuple):
         )
         return y, x
 
+    def nearest(self, shape: Sequence[int], cells: Sequence[int]) -> tuple[Ints, ...]:
+        """An index of the patch that is nearest to each cell, when the image is cut into these."""
+        places = (
+            ((np.arange(n) + 0.5) * length / n - axis[0]) / self.step
+            for n, length, axis in zip(cells, shape, self.axes(shape), strict=True)
+        )
+        lines = (np.rint(p).clip(0, n - 1) for p, n in zip(places, self[:2], strict=True))
+        return np.ix_(*(line.astype(np.intp) for line in lines))
+
 
 @dataclass(frozen=True)
 class Patches:
@@ -65,7 +74,10 @@ class Patches:
         """Cut one value a patch into a (rows, columns) picture for each grid."""
         ends = np.cumsum([grid.rows * grid.columns for grid in self.grids])
         parts = np.split(values, ends[:-1])
-        return [part.reshape(grid[:2]) for part, grid in zip(parts, self.grids, strict=True)]
+        return [
+            part.reshape(*grid[:2], *part.shape[1:])
+            for part, grid in zip(parts, self.grids, strict=True)
+        ]
 
 
 def joined(parts: Sequence[Patches]) -> Patches:

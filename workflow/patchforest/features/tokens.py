@@ -5,11 +5,12 @@ channels has a further view for each. The last layer knows objects, and the earl
 """
 
 from collections.abc import Sequence
+from functools import partial
 from math import sqrt
 
 import numpy as np
 
-from patchforest.core.arrays import Bytes, Floats, unit_rows
+from patchforest.core.arrays import Bools, Bytes, Floats, Ints, unit_rows
 
 DEPTHS: Sequence[float] = (0.25, 0.5, 0.75, 1.0)  # layers 3, 6, 9 and 12 of the small network
 PATCH_LAYERS = slice(1, 4)  # of those, the ones whose tokens are kept as patches
@@ -27,10 +28,26 @@ def grid_of(shape: Sequence[int], n_patches: float) -> tuple[int, int]:
 
 def statistics(classes: Floats, patches: Floats) -> Floats:
     """(layers, width) and (layers, rows, columns, width) -> (layers, statistics, width)."""
-    rows, columns = patches.shape[1:3]
-    centre = patches[:, rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
+    centre = patches[:, centre_of(patches.shape[1:3])]
     pooled = [pool(patches, axis=(1, 2)) for pool in (np.mean, np.std, np.max, np.min)]
-    return np.stack([classes, *pooled, centre.mean(axis=(1, 2))], axis=1)
+    return np.stack([classes, *pooled, centre.mean(axis=1)], axis=1)
+
+
+def centre_of(grid: Sequence[int]) -> Bools:
+    """(rows, columns): the middle half of each."""
+    rows, columns = grid
+    centre = np.zeros(grid, bool)
+    centre[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4] = True
+    return centre
+
+
+def merged(tiles: Floats, sizes: Ints, centre: Floats) -> Floats:
+    """The `statistics` of a picture from those of its tiles, which have `sizes` patches."""
+    classes, means, deviations, maxima, minima, _ = np.moveaxis(tiles, 2, 0)
+    average = partial(np.average, axis=0, weights=sizes)
+    deviation = np.sqrt(average(deviations**2 + (means - average(means)) ** 2))
+    parts = average(classes), average(means), deviation, maxima.max(0), minima.min(0), centre
+    return np.stack(parts, axis=1, dtype=np.float32)
 
 
 def class_and_mean(whole: Floats) -> Floats:

@@ -5,16 +5,21 @@ import os
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+import cv2
 import numpy as np
 
 from patchforest.core import parallel, records
 from patchforest.core.arrays import Bools, Floats, Ints, softmax
 from patchforest.core.errors import InputError
 from patchforest.features.patches import Images, Patches
+from patchforest.features.sites import sites_of
 from patchforest.method.classify.familiar import flattened
 from patchforest.method.classify.linear import Readout
+from patchforest.method.classify.operating import OperatingPoint
+from patchforest.method.evidence.detector import Detector
 from patchforest.method.forest.trees import Forest
 from patchforest.method.topics.classes import Topics, class_probabilities
+from patchforest.method.topics.heatmap import topic_map
 from patchforest.method.topics.plsa import fold_in
 from patchforest.settings.describing import Description, Reading
 
@@ -45,6 +50,20 @@ class Model:
     topics: Topics
     readout: Readout | None
     thresholds: Floats  # (classes,) the paper's h_m
+    operating_point: OperatingPoint | None = None
+
+    @property
+    def detector(self) -> Detector | None:
+        """None for the paper's method and for format 1, whose maps come from the topics."""
+        return self.readout.pooling.detector if self.readout else None
+
+    def heatmap(self, patches: Patches, label: int) -> Floats:
+        """The evidence for class number `label`, from 0 to 1, over the image that was described."""
+        if not self.detector:
+            return topic_map(self.forest, self.topics, patches, label)
+        scores = self.detector.scores(sites_of(patches))[label]
+        size = (patches.tokens or patches).shape[::-1]
+        return self.detector.heat(cv2.resize(scores, size, interpolation=cv2.INTER_CUBIC), label)
 
     def probabilities(self, patches: Patches) -> Floats:
         """p(c|d) of one image."""
@@ -71,6 +90,8 @@ class Model:
             p = softmax(rows / (temperature or readout.temperature))
         else:
             p = class_probabilities(fold_in(rows, self.topics.p_w_given_z), self.topics.of_class)
+        if self.operating_point:
+            p = self.operating_point.applied(p, unfamiliarity > 1)
         return Answers(flattened(p, unfamiliarity), unfamiliarity)
 
 
@@ -108,4 +129,4 @@ def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
     descriptor = settings.pop("descriptor")
     if descriptor == "dinov2":
         settings |= {"network_edge": settings.pop("min_edge"), "square": True}
-    return {"reading": vars(_FORMAT_1_READING), descriptor: settings}
+    return {"reading": vars(_FORMAT_1_READING), descriptor: settings | {"spare_strips": False}}

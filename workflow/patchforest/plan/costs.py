@@ -15,7 +15,7 @@ _DECODE_MB = 400  # for each thread: a 100-megapixel picture that is not a JPEG
 _IMAGES_PER_THREAD = 200  # below this, side-by-side jobs use the cores better than threads do
 # For each stage that uses threads, its CPU seconds for a megabyte of descriptors.
 _RATES = {"readout": 0.005, "evaluate": 0.003, "predict": 0.003, "baseline": 0.2, "forest": 0.0}
-_RATES |= {"sample": 0.001, "encode": 0.001, "review": 0.001}
+_RATES |= {"sample": 0.001, "encode": 0.001, "review": 0.001, "detector": 0.004}
 
 
 def cost(stage: str, row: Any) -> tuple[int, int, float]:
@@ -38,7 +38,7 @@ def cost(stage: str, row: Any) -> tuple[int, int, float]:
     return (
         threads,
         ceil(megabytes),
-        0.25 + 0.5 * (stage in ("forest", "readout")) + n * image_mb * rate,
+        0.25 + 0.5 * (stage in ("forest", "detector", "readout")) + n * image_mb * rate,
     )
 
 
@@ -54,6 +54,7 @@ def _held_mb(stage: str, n: int, classes: int, dimensions: int, settings: Settin
         "forest": sample + soft_labels,
         "encode": sample + counts,
         "readout": sample + solving + 4200 * vector * (n > block),
+        "detector": 2e8 + 3000 * n + 1e6 * classes,
         "plsa": counts + soft_labels + 12 * vector * classes,
         "soft_labels": counts + 2 * soft_labels,
         "baseline": sample + 5 * vector * (n + 3000) + 32 * n * n,

@@ -7,6 +7,7 @@ from typing import Any
 from patchforest.core.errors import InputError
 from patchforest.data.collection import Collection
 from patchforest.data.manifest import Catalog
+from patchforest.method.classify.operating import check_named
 from patchforest.plan.shards import Shards
 from patchforest.settings.config import Config
 from patchforest.settings.stages import About, Settings, SplitSettings
@@ -108,6 +109,7 @@ def run_of(
 
 
 def _check_limits(run: Run) -> None:
+    check_named(run.settings.loop.min_recall, sorted(run.classes))
     if run.is_baseline and (n := run.n_images("baseline")) > MAX_BASELINE_IMAGES:
         raise InputError(
             f"method={run.settings.method} is limited to {MAX_BASELINE_IMAGES:,} training images, "

@@ -98,6 +98,12 @@ def _estimate(batch: Batch) -> int:
     for picture in pictures[:_MEASURED]:
         with suppress(InputError):
             size = original_size(picture.path, picture.box)
-            limits = descriptor.max_edge, descriptor.min_area, descriptor.max_area
+            limits = (
+                descriptor.max_edge,
+                descriptor.min_area,
+                descriptor.max_area,
+                descriptor.strip_area,
+                descriptor.strip_area,
+            )
             sizes.append(descriptor.n_patches(working_size(size, *limits)))
     return descriptor.dimensions * len(pictures) * sum(sizes) // max(len(sizes), 1)

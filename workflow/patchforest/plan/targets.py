@@ -84,7 +84,7 @@ class Table:
         yield from (self._run(self._config, m, lead=first) for m in self._config.method[1:])
 
     def _paper(self) -> Iterator[Run]:
-        base = replace(self._config, images=None, group=None, predict=None, controls=())
+        base = replace(self._config, images=None, masks=None, group=None, predict=None, controls=())
         for dataset, labeled, descriptor, methods in PAPER_ROWS:
             names = ("sift",) if descriptor == "sift" else base.descriptor or ()
             config = replace(base, dataset=dataset, labeled_per_class=labeled, descriptor=names)

@@ -7,9 +7,10 @@ import pandas as pd
 from sklearn.metrics import accuracy_score, confusion_matrix, recall_score, roc_auc_score
 
 from patchforest.core.arrays import Bools, Floats, Ints, one_hot
+from patchforest.report.localisation import FIGURES
 
 METRICS = ("top1", "threshold_recall", "threshold_balanced", "auc", "localisation_auc")
-EXTRAS = ("blob_auc", "calibration_error")  # on the page, but not in the tables
+EXTRAS = (*FIGURES[1:], "calibration_error")  # not in the tables of the paper
 CALIBRATION_BINS = 15
 
 
@@ -19,7 +20,7 @@ class Tested:
     truth: Ints  # (images,)
     probabilities: Floats  # (images, classes)
     passed: Bools  # (images, classes): above the class's threshold
-    localisation: Floats  # (images, 2): heat map and centred blob; NaN without a mask
+    localisation: Floats  # (images, FIGURES); NaN without a mask
     groups: Ints  # (images,) numbered alike for every seed
     taught: Ints  # positions in the survey of the labels trained on, once for each fold that did
 
@@ -48,13 +49,11 @@ def measure(tested: Tested) -> dict[str, float]:
         for truth, passed in ((members, tested.passed), (~members, ~tested.passed))
     )
     own = members[:, present], tested.probabilities[:, present]
-    heat, blob = pd.DataFrame(tested.localisation).mean()
     values = {
         "threshold_recall": recall,
         "threshold_balanced": (recall + specificity) / 2,
         "auc": roc_auc_score(*own) if len(present) > 1 else np.nan,
-        "localisation_auc": heat,
-        "blob_auc": blob,
+        **dict(zip(FIGURES, pd.DataFrame(tested.localisation).mean(), strict=True)),
         "calibration_error": calibration_error(tested.probabilities, tested.truth),
     }
     return {"top1": top1(tested)} | {name: 100 * float(value) for name, value in values.items()}

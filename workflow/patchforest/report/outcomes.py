@@ -30,7 +30,7 @@ class Evaluation:
 
     probabilities: Floats  # (images, the split's classes)
     thresholds: Floats
-    localisation: Floats | None  # (images, 2): the ROC area of the heat map, and of a centred blob
+    localisation: Floats | None  # (images, the figures of `localisation.py`)
     unfamiliar: Bools | None = None  # a baseline does not tell
 
 

@@ -164,16 +164,16 @@ def _in_words(reading: Reading) -> str:
     return f"{text}Levels, from black to white, {origin}: {ranges}."
 
 
-def _sizes(description: Description) -> tuple[int, int, float]:
-    """The longest edge, and the least and greatest area, that the first descriptor sees."""
+def _sizes(description: Description) -> tuple[int, int, float, float]:
+    """The limits of `working_size` within which the first descriptor sees a picture."""
     first = descriptor_of(description)
     if description.sift or not description.dinov2:
-        return first.max_edge, first.min_area, first.max_area
+        return first.max_edge, first.min_area, first.max_area, first.strip_area
     area = description.dinov2.network_edge**2
-    return first.max_edge, area, inf if description.dinov2.max_edge else area
+    return first.max_edge, area, inf if description.dinov2.max_edge else area, first.strip_area
 
 
-def _shrinkage(pictures: Sequence[Picture], sizes: tuple[int, int, float]) -> int | None:
+def _shrinkage(pictures: Sequence[Picture], sizes: tuple[int, int, float, float]) -> int | None:
     factors = []
     for picture in pictures:
         with suppress(InputError):

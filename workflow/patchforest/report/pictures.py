@@ -22,15 +22,19 @@ _LEAST_RANGE = (
 )
 
 
-def overlay(pixels: Bytes, heat: Floats) -> Image.Image:
-    """A picture beside its heat map, which is stretched from its least to its greatest value."""
+def overlay(pixels: Bytes, heat: Floats, stretched: bool = False) -> Image.Image:
+    """A picture beside its heat map or, if it is a wide strip, above it.
+
+    The colours run from 0 to 1. The topics' maps have no common scale, and are `stretched`.
+    """
     picture = Image.fromarray(pixels).convert("RGB")
     values = np.asarray(Image.fromarray(heat).resize(picture.size, Image.Resampling.BILINEAR))
-    level = (values - values.min()) / max(np.ptp(values), _LEAST_RANGE)
+    level = (values - values.min()) / max(np.ptp(values), _LEAST_RANGE) if stretched else values
     stops = np.linspace(0, 1, len(_RAMP))
     colours = np.stack([np.interp(level, stops, channel) for channel in _RAMP.T], axis=-1)
     mixed = 0.7 * colours + 0.3 * np.asarray(picture.convert("L"))[..., None]
-    return Image.fromarray(np.hstack([np.asarray(picture), mixed.astype(np.uint8)]))
+    axis = 0 if picture.width > 2 * picture.height else 1
+    return Image.fromarray(np.concatenate([np.asarray(picture), mixed.astype(np.uint8)], axis))
 
 
 def data_uri(content: bytes, kind: str = "jpeg") -> str:
@@ -38,10 +42,16 @@ def data_uri(content: bytes, kind: str = "jpeg") -> str:
 
 
 def viewed(
-    picture: Picture, reading: Reading, max_edge: int, min_area: int, max_area: float = inf
+    picture: Picture,
+    reading: Reading,
+    max_edge: int,
+    min_area: int,
+    max_area: float = inf,
+    strip_area: float = 0,
 ) -> Bytes:
     """A picture as the model sees it, in grey or RGB."""
     size: dict[str, Any] = {"max_edge": max_edge, "min_area": min_area, "max_area": max_area}
+    size["strip_area"] = strip_area
     return composite(read_image(picture.path, picture.box, reading=reading, **size))
 
 
@@ -51,10 +61,11 @@ def embedded(
     max_edge: int = 180,
     min_area: int = 100**2,
     max_area: float = inf,
+    strip_area: float = 0,
 ) -> str:
     """A picture as a data URI; empty if its file has gone since it was described."""
     try:
-        pixels = viewed(picture, reading, max_edge, min_area, max_area)
+        pixels = viewed(picture, reading, max_edge, min_area, max_area, strip_area)
     except InputError:
         return ""
     Image.fromarray(pixels).save(buffer := io.BytesIO(), "JPEG", quality=85)

@@ -14,6 +14,7 @@ from patchforest.core.arrays import UNLABELED, Floats
 from patchforest.data.split import Entry, Split
 from patchforest.data.tables import write_frame
 from patchforest.report.headline import Headline
+from patchforest.report.localisation import FIGURES
 from patchforest.report.metrics import EXTRAS, METRICS, Tested, measure
 from patchforest.report.outcomes import Evaluation, Survey
 from patchforest.settings.stages import About, Settings
@@ -22,6 +23,7 @@ COLUMNS = (
     *("dataset", "method", "descriptor", "labeled", "seed", "iteration", "final", *METRICS),
     *("chance", "top1_low", "top1_high", "tested", "tested_groups"),
     *("overall_top1", "overall_low", "overall_high", "overall_tested", "overall_groups"),
+    *FIGURES[1:],
 )
 
 
@@ -157,7 +159,9 @@ class Scores:
 
     def _table(self, tested: dict[int, list[Tested]], final: dict[int, int]) -> pd.DataFrame:
         if not tested:
-            return pd.DataFrame(columns=[*COLUMNS, *EXTRAS]).astype({"final": bool})
+            return pd.DataFrame(columns=list(dict.fromkeys([*COLUMNS, *EXTRAS]))).astype(
+                {"final": bool}
+            )
         overall = Headline.of([results[final[seed]] for seed, results in tested.items()])
         return pd.DataFrame(
             {"seed": seed, "iteration": i, "final": i == final[seed]}
@@ -195,7 +199,7 @@ class Scores:
             truth,
             self.widen(evaluation.probabilities, split.classes),
             margins > 0,
-            np.full((len(truth), 2), np.nan) if localisation is None else localisation,
+            np.full((len(truth), len(FIGURES)), np.nan) if localisation is None else localisation,
             self._groups[split.test],
             split.train[split.labels != UNLABELED],
         )

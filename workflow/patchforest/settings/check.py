@@ -48,15 +48,17 @@ def check(given: Mapping[str, Any]) -> Config:
 
 def as_typed(config: Mapping[str, Any], arguments: Sequence[str]) -> dict[str, Any]:
     """Text from `--config` as it was typed: Snakemake reads 2024_06 as 202406, and cuts at #."""
-    typed, option = dict(config), ""
+    typed: dict[str, str] = {}
+    option = ""
     for argument in arguments:
         option = argument if argument.startswith("-") else option
         key, _, text = argument.partition("=")
         rule = schema().get(key, {})
         is_text = "string" in (rule.get("type"), rule.get("items", {}).get("type"))
-        if option in ("--config", "-C") and is_text and not isinstance(typed.get(key, []), list):
-            typed[key] = text
-    return typed
+        is_text |= rule.get("type") == "object"
+        if option in ("--config", "-C") and is_text and not isinstance(config.get(key, []), list):
+            typed[key] = added(typed, key, text)
+    return {**config, **typed}
 
 
 def _coerce(value: Any, rule: Mapping[str, Any]) -> Any:
@@ -68,6 +70,9 @@ def _coerce(value: Any, rule: Mapping[str, Any]) -> Any:
             value = _split(value, are_paths=rule["items"].get("type") == "string")
         items = value if isinstance(value, list | tuple) else [value]
         return [_coerce(item, rule["items"]) for item in items]
+    if kind == "object" and isinstance(value, str | Mapping):
+        pairs = _pairs(value) if isinstance(value, str) else value.items()
+        return {str(name): _coerce(item, rule["additionalProperties"]) for name, item in pairs}
     if isinstance(value, list | dict | bool):
         return value
     text = str(value)
@@ -80,6 +85,19 @@ def _coerce(value: Any, rule: Mapping[str, Any]) -> Any:
             return value
         return int(number) if number.is_integer() else number if abs(number) < 1e300 else text
     return text if kind == "string" else text.strip().lower()
+
+
+def _pairs(text: str) -> list[tuple[str, str]]:
+    """Of `{a:1, b:2}`, with or without its braces."""
+    items = (item.rpartition(":") for item in text.strip().strip("{}").split(",") if item.strip())
+    return [(name.strip().strip("'\""), value) for name, _, value in items]
+
+
+def added(settings: Mapping[str, Any], key: str, text: str) -> str:
+    """A key's text after one more argument. A shell turns `key={a:1,b:2}` into two of those."""
+    if schema().get(key, {}).get("type") == "object" and key in settings:
+        return f"{settings[key].strip('{}')},{text.strip('{}')}"
+    return text
 
 
 def _split(text: str, are_paths: bool) -> list[str]:

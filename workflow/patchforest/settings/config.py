@@ -31,6 +31,11 @@ class Config:
         "What keeps pictures on one side of every split: a level of subfolders, counted from 1, or "
         "a regular expression whose match in the file name is the group. Near-copies always are.",
     )
+    masks: str | None = key(
+        None,
+        "For `images`: a folder of masks, matched by relative path and stem, in which anything but "
+        "0 marks the evidence. They score the heat maps, and are never trained on.",
+    )
     predict: str | None = key(None, "A folder of further pictures to classify.")
     name: str | None = key(
         None,

@@ -45,6 +45,11 @@ class SiftSettings:
         minimum=0,
         maximum=4096,
     )
+    spare_strips: bool = key(
+        True,
+        "A picture more than twice as long as wide is shrunk by area, to half that of a square of "
+        "`max_edge`, so that it does not become a thread.",
+    )
     bin_sizes: tuple[int, ...] = key(
         (2, 4, 8, 16, 32),
         "The px of a SIFT bin, for each scale. A patch is four bins wide.",
@@ -79,6 +84,7 @@ class Dinov2Settings:
         "Which DINOv2: a local folder, or a hub id, with `@revision` if you like.",
     )
     max_edge: int | None = None
+    spare_strips: bool = True
     weights_digest: str = ""  # once they have been used; others are then refused
     square: bool = False  # as in format 1: the last layer alone, of a square of `max_edge` px
 

@@ -1,5 +1,6 @@
 """Declaring a dataclass's field as a config key, and deriving the key's schema from it."""
 
+from collections.abc import Mapping
 from dataclasses import field, fields
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -30,6 +31,9 @@ def _rule(hint: Any, limits: dict[str, Any]) -> dict[str, Any]:
     if origin is tuple:
         own = {name: limits.pop(name) for name in ("description", *_OF_LISTS) if name in limits}
         return {"type": "array", "items": _rule(arguments[0], limits), **own}
+    if origin is Mapping:
+        own = {"type": "object", "description": limits.pop("description")}
+        return own | {"additionalProperties": _rule(arguments[1], limits)}
     return limits | (
         {"enum": list(arguments)} if origin is Literal else {"type": _JSON_TYPES[hint]}
     )

@@ -8,6 +8,7 @@ Preset = dict[str, Value]
 
 _PAPER: Preset = {
     "min_edge": 0,
+    "spare_strips": False,
     "bin_sizes": (2,),
     "steps": (4,),
     "root_sift": False,

@@ -107,12 +107,18 @@ def _check_together(settings: Settings) -> None:
             f"'max_edge' and 'steps' give more than the limit of {MAX_PATCHES:,} patches in an "
             "image. Lower 'max_edge' or raise 'steps'."
         )
+    if settings.loop.min_recall and not (settings.is_loop and settings.loop.readout):
+        raise InputError(
+            f"'min_recall' needs held-out scores, and method={settings.method} has none here. Use "
+            "method=enhanced or method=fast, with their read-out."
+        )
     if settings.vector_size * settings.readout.block_size > MAX_BLOCK_VALUES:
         raise InputError(
             "The read-out's vectors would pass the limit of 8 GB. Lower 'block_size', "
             "'pooled_trees', 'pooled_leaves' or 'n_components'."
         )
     weights = {key: value for key, value in vars(settings.readout).items() if "_weight" in key}
+    del weights["strongest_weight"]  # a share of the others
     weights["whole_weight"] *= bool(settings.description.dinov2)
     if not any(value for key, value in weights.items() if key.endswith("_weight")):
         raise InputError("Every block's weight is 0. Raise one, such as 'count_weight'.")

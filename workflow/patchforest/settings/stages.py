@@ -3,6 +3,7 @@
 A field without `key` repeats a key that another stage declares.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -72,6 +73,13 @@ class LoopSettings:
     readout: bool = key(
         True, "Classify by ridge regression on pooled residuals. If false, by the paper's topics."
     )
+    min_recall: Mapping[str, float] | None = key(
+        None,
+        "For each class that you name, as in `{defect:95}`, the percentage of its pictures that "
+        "must be caught. An unfamiliar picture then gets a named class too.",
+        exclusiveMinimum=0,
+        exclusiveMaximum=100,
+    )
 
 
 @dataclass(frozen=True)
@@ -112,6 +120,9 @@ class ReadoutSettings:
     colour_weight: float = key(0.1, _WEIGHT, minimum=0)
     whole_weight: float = key(
         7, "The weight of DINOv2's blocks, where the blocks above weigh 1 together.", minimum=0
+    )
+    strongest_weight: float = key(
+        0.1, "The weight of each class's strongest patch, where all else weighs 1.", minimum=0
     )
     object_emphasis: float = key(
         0.5,

@@ -1,32 +1,41 @@
 """Classify the test images with one iteration's model, and score its heat maps."""
 
+from collections.abc import Mapping
+
 import numpy as np
-from PIL import Image
 
 from patchforest.core import parallel
 from patchforest.data.split import Split
 from patchforest.features.store import Store
 from patchforest.method.assemble import Iteration
-from patchforest.method.topics.heatmap import centred_blob, heatmap, localisation_auc
+from patchforest.report.localisation import FIGURES, localise
 from patchforest.report.outcomes import Evaluation, Survey
 
 
-def run(survey: Survey, split: Split, store: Store, iteration: Iteration, masks: str) -> Evaluation:
+def run(
+    survey: Survey,
+    split: Split,
+    store: Store,
+    iteration: Iteration,
+    masks: str,
+    built_in: bool,
+    min_recall: Mapping[str, float] | None,
+) -> Evaluation:
     """`masks` is a digest of the masks, if there are any."""
-    model, images = iteration.model(split, store.description), store.images(split.test_digests)
+    model = iteration.model(split, store.description, min_recall)
+    images = store.images(split.test_digests)
     localisation = None
     if masks:
         entries = survey.entries
 
-        def localise(i: int) -> tuple[float, float]:
+        def score(i: int) -> list[float]:
             entry = entries[split.test[i]]
             if not entry.picture.mask or entry.label not in model.classes:
-                return np.nan, np.nan
-            heat = heatmap(model.forest, model.topics, images[i], model.classes.index(entry.label))
-            with Image.open(entry.picture.mask) as file:
-                mask = np.asarray(file.convert("L"))
-            return localisation_auc(heat, mask), localisation_auc(centred_blob(heat.shape), mask)
+                return [np.nan] * len(FIGURES)
+            heat = model.heatmap(images[i], model.classes.index(entry.label))
+            return localise(heat, entry.picture.mask, built_in)
 
-        localisation = np.reshape(list(parallel.each(localise, range(len(images)))), (-1, 2))
+        scores = list(parallel.each(score, range(len(images))))
+        localisation = np.reshape(scores, (-1, len(FIGURES)))
     answers = model.answer(images)
     return Evaluation(answers.probabilities, model.thresholds, localisation, answers.unfamiliar)

@@ -10,7 +10,6 @@ from patchforest.data.split import Entry, Split
 from patchforest.data.tables import write_csv
 from patchforest.features.store import Store
 from patchforest.method.model import Model
-from patchforest.method.topics.heatmap import heatmap
 from patchforest.report.outcomes import Survey
 from patchforest.report.pictures import overlay, viewed
 
@@ -36,10 +35,10 @@ def run(out: Path, survey: Survey, split: Split, store: Store, model: Model) -> 
             patches = store.patches(entry.digest)
             predicted = model.classes[model.probabilities(patches).argmax()]
             shown = entry.label if entry.label in model.classes else predicted
-            heat = heatmap(model.forest, model.topics, patches, model.classes.index(shown))
-            pixels = viewed(entry.picture, model.settings.reading, EDGE, 160**2)
+            heat = model.heatmap(patches, model.classes.index(shown))
+            pixels = viewed(entry.picture, model.settings.reading, EDGE, 160**2, strip_area=EDGE**2)
             file = f"{number:02}.jpg"
-            overlay(pixels, heat).save(folder / file, quality=85)
+            overlay(pixels, heat, not model.detector).save(folder / file, quality=85)
             # A class that was fitted to the picture's own label is no prediction.
             said = None if role == "labeled" else predicted
             index.append([file, entry.picture.name, shown, said, role])

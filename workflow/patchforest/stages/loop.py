@@ -14,11 +14,12 @@ from patchforest.features.store import Store
 from patchforest.method.assemble import Iteration
 from patchforest.method.model import Model
 from patchforest.settings.stages import Settings
-from patchforest.stages import encode, forest, model, plsa, readout, sample, soft_labels
+from patchforest.stages import detector, encode, forest, model, plsa, readout, sample, soft_labels
 
 _STAGES: dict[str, Callable[..., Any]] = {
     "forest": forest.run,
     "encoding": encode.run,
+    "detector": detector.run,
     "readout": readout.run,
     "topics": plsa.run,
     "soft_labels": soft_labels.run,
@@ -39,7 +40,7 @@ def learn(split: Split, store: Store, settings: Settings, seed: int, scratch: Pa
     def iterations() -> Iterator[Iteration]:
         for known["number"] in range(settings.loop.iterations + 1):
             for product, stage in _STAGES.items():
-                if product != "readout" or settings.loop.readout:
+                if product not in ("detector", "readout") or settings.loop.readout:
                     known[product] = call(stage)
             yield Iteration(**{field.name: known[field.name] for field in fields(Iteration)})
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from patchforest.data.split import Split
 from patchforest.features.store import Store
 from patchforest.method.classify.readout import FittedReadout, fit_readout
+from patchforest.method.evidence.fit import FittedDetector
 from patchforest.method.forest.sample import Sample
 from patchforest.method.forest.trees import Forest
 from patchforest.method.topics.classes import SoftLabels
@@ -16,6 +17,7 @@ def run(
     store: Store,
     sample: Sample,
     forest: Forest,
+    detector: FittedDetector,
     readout: FittedReadout | None,
     soft_labels: SoftLabels | None,
     settings: ReadoutSettings,
@@ -24,4 +26,4 @@ def run(
 ) -> FittedReadout:
     training = store.images(split.train_digests), split.labels, split.groups
     taught = soft_labels if patch_feedback else None
-    return fit_readout(forest, sample, *training, readout, taught, settings, scratch)
+    return fit_readout(forest, sample, *training, readout, taught, detector, settings, scratch)

@@ -21,6 +21,9 @@ def run(split: Split, store: Store, model: Model, iterations: Iterable[Iteration
     temperature = readout.opinions.pool_temperature if readout else None
     answers, unfamiliar = model.answer(pool, temperature), np.zeros(len(split.labels), bool)
     probabilities[unlabeled], unfamiliar[unlabeled] = answers.probabilities, answers.unfamiliar
+    if point := model.operating_point:
+        labeled = split.labels != UNLABELED
+        probabilities[labeled] = point.applied(probabilities[labeled], unfamiliar[labeled])
     if readout:
         return Review(probabilities, readout.opinions.evidence, readout.opinions.need, unfamiliar)
     return Review(probabilities, probabilities, -probabilities.max(axis=1))

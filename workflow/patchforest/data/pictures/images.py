@@ -65,6 +65,7 @@ def read_image(
     max_edge: int,
     min_area: int = 0,
     max_area: float = math.inf,
+    strip_area: float = 0,
     reading: Reading = AS_STORED,
 ) -> Bytes:
     """Read a picture, or the part of it inside `box`, at the size that `working_size` gives."""
@@ -72,7 +73,7 @@ def read_image(
         whole = _upright_size(picture)
         box = _clipped(box, whole)
         part = _box_size(box) if box else whole
-        size = working_size(part, max_edge, min_area, max_area)
+        size = working_size(part, max_edge, min_area, max_area, strip_area)
         scale = HEADROOM * max(size) / max(part)
         if scale <= 0.5 and is_path(source) and isinstance(picture, Image.Image):
             # A JPEG is then decoded at reduced size.
@@ -111,11 +112,17 @@ def is_path(source: Source) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def working_size(size: Size, max_edge: int, min_area: int = 0, max_area: float = math.inf) -> Size:
-    """Bring a size within about these areas, keeping its shape, with no edge above `max_edge`."""
+def working_size(
+    size: Size, max_edge: int, min_area: int = 0, max_area: float = math.inf, strip_area: float = 0
+) -> Size:
+    """Bring a size within about these areas, keeping its shape, with no edge above `max_edge`.
+
+    A long strip would become a thread, so `max_edge` shrinks no picture below `strip_area`.
+    """
     width, height = size
     area = min(max(width * height, min_area), max_area)
-    scale = min(math.sqrt(area / (width * height)), max_edge / max(size))
+    spared = math.sqrt(min(strip_area / (width * height), 1)) * (max(size) > 2 * min(size))
+    scale = min(math.sqrt(area / (width * height)), max(max_edge / max(size), spared))
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 

@@ -18,6 +18,7 @@ class Descriptor(Protocol):
     max_edge: int  # px: pictures are read at no more than this ...
     min_area: int  # ... enlarged to about this ...
     max_area: float  # ... or shrunk to about this
+    strip_area: float  # that `max_edge` leaves a long strip
     dimensions: int  # of one patch's descriptor
     seconds: float  # about, for each megabyte of descriptors
     megabytes: int  # that describing holds, whatever the pictures

@@ -6,7 +6,7 @@ layers those are, and what is kept of the whole image.
 """
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,9 +18,10 @@ from patchforest.core.errors import InputError
 from patchforest.data.pictures.bands import composite
 from patchforest.data.pictures.images import working_size
 from patchforest.data.pictures.samples import Size
+from patchforest.features.network.tiles import tiled
 from patchforest.features.network.weights import weights_digest, weights_folder
 from patchforest.features.patches import Grid, Patches
-from patchforest.features.tokens import DEPTHS, LEVELS, PATCH_LAYERS, as_bytes, grid_of, statistics
+from patchforest.features.tokens import DEPTHS, PATCH_LAYERS, as_bytes, grid_of
 from patchforest.settings.describing import Description
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class Describer:
         area = self._own.network_edge**2
         self.max_edge, self.min_area = self._own.max_edge or _LONGEST, 0
         self.max_area = inf if self._own.max_edge else _HEADROOM**2 * area
+        self.strip_area = self._own.spare_strips * (self._own.max_edge or 0) ** 2 / 2
         if self._own.square:
             self.max_edge, self.min_area = _HEADROOM * self.max_edge, area
 
@@ -73,30 +75,29 @@ class Describer:
         if self._own.square:
             return self._describe_square(pixels)
         rows, columns = self._grid((pixels.shape[1], pixels.shape[0]))
-        tokens = self._network.tokens(composite(pixels), (rows, columns))
-        views = [tokens]
+        describe = partial(tiled, self._network.tokens, px=self._network.patch_size)
+        descriptors, whole = describe(composite(pixels), (rows, columns))
+        views = [whole]
         if n := self.description.reading.bands:  # so that no band can drown another
             coarse = -(-rows // 2), -(-columns // 2)
             for bands in np.array_split(pixels, min(n, _MOST_BANDS), axis=2):
-                views.append(self._network.tokens(bands.mean(axis=2).astype(np.uint8), coarse))
-        whole = np.stack([statistics(view.classes, view.patches) for view in views])
-        return _patches(tokens.patches[PATCH_LAYERS], whole)
+                views.append(describe(bands.mean(axis=2).astype(np.uint8), coarse)[1])
+        return _patches(descriptors, rows, columns, np.stack(views))
 
     def _describe_square(self, pixels: Bytes) -> Patches:
         side = max(round(self.max_edge / _HEADROOM / _PATCH), 1)
         tokens = self._network.tokens(composite(pixels), (side, side))
         last = np.stack([tokens.classes[-1], tokens.patches[-1].mean(axis=(0, 1))])
-        return _patches(tokens.patches[-1:], unit_rows(unit_rows(last).ravel()), _SQUARE_LEVELS)
+        descriptors = as_bytes(tokens.patches[-1:], _SQUARE_LEVELS)
+        return _patches(descriptors, side, side, unit_rows(unit_rows(last).ravel()))
 
     def _grid(self, size: Size) -> tuple[int, int]:
         area = self._own.network_edge**2
         if self._own.max_edge:
-            area = int(np.prod(working_size(size, self.max_edge, area)))
+            area = int(np.prod(working_size(size, self.max_edge, area, inf, self.strip_area)))
         return grid_of(size[::-1], area / _PATCH**2)
 
 
-def _patches(tokens: Floats, whole: Floats, levels: int = LEVELS) -> Patches:
-    """Shapes: tokens (layers, rows, columns, width)."""
-    rows, columns = tokens.shape[1:3]
+def _patches(descriptors: Bytes, rows: int, columns: int, whole: Floats) -> Patches:
     grid = Grid(rows, columns, _PATCH, _PATCH)
-    return Patches(as_bytes(tokens, levels), (rows * _PATCH, columns * _PATCH), (grid,), whole)
+    return Patches(descriptors, (rows * _PATCH, columns * _PATCH), (grid,), whole)

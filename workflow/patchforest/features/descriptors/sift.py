@@ -16,6 +16,7 @@ class Describer:
         assert description.sift
         self.description, self._own = description, description.sift
         self.max_edge, self.min_area = self._own.max_edge, self._own.min_edge**2
+        self.strip_area = self._own.spare_strips * self.max_edge**2 / 2
         self.dimensions = 128 + 8 * self._own.colour
 
     def n_patches(self, size: Size) -> int:

@@ -21,12 +21,12 @@ _FACTORS = (0.25, 4.0)
 _MOVES = 4
 
 
-def pick_panel(labels: Ints) -> Ints:
+def pick_panel(labels: Ints, most: int = MAX_PANEL) -> Ints:
     """Labelled images, the classes taking turns."""
     labeled = np.flatnonzero(labels != UNLABELED)
     members = one_hot(labels[labeled])
     turn = (members.cumsum(axis=0) * members).sum(axis=1)
-    return np.sort(labeled[np.argsort(turn, kind="stable")[:MAX_PANEL]])
+    return np.sort(labeled[np.argsort(turn, kind="stable")[:most]])
 
 
 def choose_symmetry(forest: Forest, images: Images, labels: Ints, groups: Ints) -> str:

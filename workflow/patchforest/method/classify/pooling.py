@@ -14,7 +14,8 @@ In the first three, values go through a signed square root and each leaf's part 
 length, so that a repeated texture cannot drown the rest. A patch counts by the area that it stands
 for, and the patches of all the image's views are pooled together.
 
-Last comes the block `whole`: the network's statistics of the whole image, as they are.
+Two blocks come last, as they are. `whole` has the network's statistics of the whole image, and
+`strongest` the detector's greatest score for each class.
 """
 
 from collections.abc import Mapping
@@ -29,12 +30,14 @@ from patchforest.core.compiled import aligned_zeros, padded
 from patchforest.features.dense import tone
 from patchforest.features.dense.views import MIRROR, SYMMETRIES
 from patchforest.features.patches import Patches
+from patchforest.features.sites import sites_of
 from patchforest.method.classify.rare import Rarity
 from patchforest.method.classify.sums import COUNT_CELLS, QUADRANTS, accumulate, finish
+from patchforest.method.evidence.detector import Detector, peaks_of
 from patchforest.method.forest.trees import Forest
 
-NETWORK_BLOCKS = ("rare", "whole")
-BLOCKS = ("residual", "grid", "variance", "count", "colour", *NETWORK_BLOCKS)
+FOREST_BLOCKS = ("residual", "grid", "variance", "count", "colour")
+BLOCKS = (*FOREST_BLOCKS, "rare", "whole", "strongest")
 SHRINKAGE = 0.3  # of each leaf's covariance, toward a sphere
 _MAX_ROWS = 100_000  # sampled patches: enough for 64 x 64 covariances in 40 leaves
 _CHUNK = 1024  # patches projected at a time, so that they are still in cache when summed
@@ -51,6 +54,7 @@ class Pooling:
     colour: bool  # whether descriptors end in the dimensions of `tone`
     n_whole: int
     rarity: Rarity | None = None
+    detector: Detector | None = None
 
     @cached_property
     def blocks(self) -> dict[str, slice]:
@@ -58,8 +62,9 @@ class Pooling:
         colour = tone.HISTOGRAM_BINS * self.colour
         rare = self.rarity.mean.size if self.rarity else 0
         sizes = size, QUADRANTS * size, size, COUNT_CELLS * n_words, colour, rare, self.n_whole
-        ends = np.cumsum(sizes).tolist()
-        return {b: slice(end - n, end) for b, n, end in zip(BLOCKS, sizes, ends, strict=True) if n}
+        every = *sizes, len(self.detector.curves) if self.detector else 0
+        ends = np.cumsum(every).tolist()
+        return {b: slice(end - n, end) for b, n, end in zip(BLOCKS, every, ends, strict=True) if n}
 
     @property
     def size(self) -> int:
@@ -96,7 +101,12 @@ class Pooling:
             passes.append((projection, signs, trees, np.stack([v.moved_cells(4) for v in pair])))
         return passes
 
-    def vector(self, patches: Patches, out: Floats | None = None) -> Floats:
+    def vector(
+        self, patches: Patches, out: Floats | None = None, peaks: Floats | None = None
+    ) -> Floats:
+        """A training image's `peaks` are given, since they must be held out."""
+        if self.detector and peaks is None:
+            peaks = peaks_of(self.detector.scores(sites_of(patches)))
         out = np.empty(self.size, np.float32) if out is None else out
         n_words, width = self.leaf_mean.shape
         sums = aligned_zeros(n_words * (QUADRANTS + 1) * width, np.float32)
@@ -117,6 +127,8 @@ class Pooling:
         for name, block in self.blocks.items():
             if name == "whole":
                 out[block] = np.ravel(patches.whole)  # type: ignore[arg-type]
+            elif name == "strongest":
+                out[block] = peaks
             else:
                 out[block] /= max(float(np.linalg.norm(out[block])), 1e-12)
         return out

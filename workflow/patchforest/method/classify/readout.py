@@ -19,8 +19,10 @@ from patchforest.method.classify.opinions import Opinions
 from patchforest.method.classify.pooling import Pooling, fit_pooling
 from patchforest.method.classify.rare import Rarity, fit_rarity
 from patchforest.method.classify.ridge import Block, Ridge, gram
+from patchforest.method.classify.strongest import with_strongest
 from patchforest.method.classify.teach import teach
 from patchforest.method.classify.weigh import choose_scale, outline_weights
+from patchforest.method.evidence.fit import FittedDetector
 from patchforest.method.forest.sample import Sample
 from patchforest.method.forest.trees import Forest
 from patchforest.method.topics.classes import SoftLabels, background_share
@@ -54,6 +56,7 @@ def fit_readout(
     groups: Ints,
     previous: FittedReadout | None,
     soft: SoftLabels | None,
+    found: FittedDetector,
     settings: ReadoutSettings,
     scratch: Path,
 ) -> FittedReadout:
@@ -67,6 +70,7 @@ def fit_readout(
         settings = replace(settings, symmetry=previous.readout.pooling.symmetry)  # type: ignore[arg-type]
     rarity = previous.readout.pooling.rarity if previous else None
     pooling = choose_pooling(forest, sample, images, labels, groups, settings, rarity)
+    pooling, peaks = replace(pooling, detector=found.detector), found.peaks[kept]
     emphasis = np.ones(pooling.size, np.float32)
     if soft:
         words = pooling.forest.codewords(pooling.forest.leaves_of_rows(sample.rows[sample.even]))
@@ -74,7 +78,7 @@ def fit_readout(
         emphasis = pooling.by_dimension(share**settings.object_emphasis)
     scratch.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        pooled = _pool(pooling, emphasis, images, labels, groups, settings, Path(folder))
+        pooled = _pool(pooling, emphasis, images, peaks, labels, groups, settings, Path(folder))
         weights, bias, temperature, opinions = teach(
             Ridge(pooled.blocks, settings.penalty), labels, groups
         )
@@ -110,6 +114,7 @@ def _pool(
     pooling: Pooling,
     emphasis: Floats,
     images: Images,
+    peaks: Floats,
     labels: Ints,
     groups: Ints,
     settings: ReadoutSettings,
@@ -121,7 +126,7 @@ def _pool(
     def fill(members: Ints, vectors: Floats) -> Floats:
         def pool(row: int) -> None:
             patches = images[int(members[row])]
-            pooling.vector(patches, vectors[row])
+            pooling.vector(patches, vectors[row], peaks[members[row]])
             contrasts[members[row]] = patches.contrast
 
         parallel.run(pool, range(len(members)), "pooling")
@@ -133,6 +138,9 @@ def _pool(
     buffer = np.empty((max(map(len, [first, *dealt])), pooling.size), np.float32)
     vectors = fill(first, buffer[: len(first)])
     scale = emphasis * choose_scale(pooling, vectors, labels[first], groups[first], settings)
+    scale = with_strongest(
+        scale, pooling.blocks["strongest"], vectors, labels[first], groups[first], settings
+    )
     mean = class_mean(vectors, labels[first]) * scale
     outline = outline_weights(pooling, vectors)
     outlines = vectors[:, np.flatnonzero(outline)]

@@ -14,7 +14,7 @@ import numpy as np
 
 from patchforest.core.arrays import Floats, Ints
 from patchforest.method.classify.choose import choose_weights, pick_panel
-from patchforest.method.classify.pooling import NETWORK_BLOCKS, Pooling
+from patchforest.method.classify.pooling import FOREST_BLOCKS, Pooling
 from patchforest.method.classify.ridge import gram
 from patchforest.settings.stages import ReadoutSettings
 
@@ -38,7 +38,7 @@ def choose_scale(
     """For each dimension, the root of its weight."""
     panel = pick_panel(labels)
     judged = labels[panel], groups[panel]
-    blocks = {b: part for b, part in pooling.blocks.items() if b not in NETWORK_BLOCKS}
+    blocks = {b: part for b, part in pooling.blocks.items() if b in FOREST_BLOCKS}
     weights = {block: getattr(settings, f"{block}_weight") for block in blocks}
     if settings.tune_weights:
         kernels = {block: gram(vectors[panel, part]) for block, part in blocks.items()}

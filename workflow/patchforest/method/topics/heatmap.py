@@ -1,21 +1,20 @@
-"""Where in an image the evidence for a class lies, and how well that matches a mask."""
+"""The topics' heat map, for models that have no detector."""
 
 import cv2
 import numpy as np
 
-from patchforest.core.arrays import Bytes, Floats, roc_area
+from patchforest.core.arrays import Floats
 from patchforest.features.patches import Patches
 from patchforest.method.forest.trees import Forest
 from patchforest.method.topics.classes import Topics, patch_classes
 from patchforest.method.topics.plsa import fold_in
 
 SMOOTHING = 0.06  # standard deviation, as a share of the root of the image's area
-OBJECT, OTHER = 255, 0  # in a mask; any other value is void
 _STEPS = 50  # of fold-in; a map settles sooner than a class's score does
 _CELL = 4  # px; the map is smoothed at this coarseness
 
 
-def heatmap(forest: Forest, topics: Topics, patches: Patches, label: int) -> Floats:
+def topic_map(forest: Forest, topics: Topics, patches: Patches, label: int) -> Floats:
     """p(c|x,d) for class `label`, smoothed, at the size of the described image.
 
     Position plays no part: the border is continued, never padded with zeros, which would draw a
@@ -38,28 +37,7 @@ def spread(patches: Patches, values: Floats) -> Floats:
     height, width = patches.shape
     coarse = np.zeros((-(-height // _CELL), -(-width // _CELL)), np.float32)
     for grid, picture in zip(patches.grids, patches.by_grid(values), strict=True):
-        nearest = (
-            np.rint(((np.arange(n) + 0.5) * length / n - axis[0]) / grid.step)
-            .clip(0, len(axis) - 1)
-            .astype(np.intp)
-            for n, length, axis in zip(
-                coarse.shape, patches.shape, grid.axes(patches.shape), strict=True
-            )
-        )
-        coarse += picture[np.ix_(*nearest)] * (picture.size / len(patches))
+        coarse += picture[grid.nearest(patches.shape, coarse.shape)] * (picture.size / len(patches))
     sigma = SMOOTHING * np.sqrt(coarse.size)
     smooth = cv2.GaussianBlur(coarse, (0, 0), sigma, borderType=cv2.BORDER_REFLECT)
     return cv2.resize(smooth, (width, height), interpolation=cv2.INTER_LINEAR).clip(0, 1)
-
-
-def centred_blob(shape: tuple[int, ...]) -> Floats:
-    """A map that has learnt nothing, and knows only that photographers aim."""
-    y, x = (np.linspace(-1, 1, length) for length in shape)
-    return np.exp(-np.add.outer(y**2, x**2))
-
-
-def localisation_auc(heat: Floats, mask: Bytes) -> float:
-    """The ROC area of a map against a mask; NaN if the mask lacks object or other pixels."""
-    mask = np.asarray(cv2.resize(mask, heat.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT))
-    heat = heat.round(5)  # finer differences are rounding, and must count as ties
-    return roc_area(heat[mask == OBJECT], heat[mask == OTHER])

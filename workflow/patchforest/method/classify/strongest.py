@@ -1,0 +1,41 @@
+"""Weighing each class's strongest patch against the whole picture."""
+
+import numpy as np
+
+from patchforest.core import parallel
+from patchforest.core.arrays import Floats, Ints
+from patchforest.method.classify.choose import choose_weights, pick_panel
+from patchforest.method.classify.ridge import gram
+from patchforest.settings.stages import ReadoutSettings
+
+_PANEL = 300
+_CLEAR_GAIN = 1.5  # standard errors
+_LEAST_SPREAD = 1e-6  # less is rounding
+_CHUNK = 8192  # dimensions
+
+
+def with_strongest(
+    scale: Floats,
+    block: slice,
+    vectors: Floats,
+    labels: Ints,
+    groups: Ints,
+    settings: ReadoutSettings,
+) -> Floats:
+    """Add the `block` of peaks to a `scale` that leaves it out."""
+    panel = pick_panel(labels, _PANEL)
+
+    def kernel(dimensions: slice, factors: Floats | float) -> Floats:
+        part = vectors[panel, dimensions] * factors
+        return gram(part - part.mean(axis=0))
+
+    whole = sum(kernel(part, scale[part]) for part in parallel.slices(len(scale), _CHUNK))
+    peaks = kernel(block, 1.0)
+    to_even = np.trace(whole) / max(np.trace(peaks), _LEAST_SPREAD)
+    mix = {"whole": 1.0, "peaks": settings.strongest_weight}
+    if settings.tune_weights:
+        kernels = {"whole": np.asarray(whole), "peaks": to_even * peaks}
+        mix = choose_weights(kernels, mix, labels[panel], groups[panel], _CLEAR_GAIN)
+    scale = scale.copy()
+    scale[block] = np.sqrt(to_even * mix["peaks"] / mix["whole"])
+    return scale

@@ -1,0 +1,68 @@
+"""Scoring each site of a picture for each class.
+
+With z a site's whitened vector, and u_c the direction in which class c's evidence lies from the
+usual site, as a unit vector:
+
+    score(c) = u_c . z  +  mean over classes of u . z  +  NOVELTY * (|z| - the picture's median |z|)
+
+The second term is what the classes' evidence has in common, such as being an object or a flaw, and
+is learnt from all their labels. The third finds a flaw of a kind that no label showed. A site's
+position plays no part.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from patchforest.core.arrays import Floats, logistic
+from patchforest.features.sites import Sites
+
+NOVELTY = 0.5
+SMOOTHING = 0.5  # standard deviation, in sites
+
+
+@dataclass(frozen=True)
+class Whitening:
+    mean: Floats  # (parts, width, 1)
+    matrix: Floats  # (parts, width, width), symmetric
+
+    def novelty(self, sites: Sites) -> Floats:
+        """(sites,)"""
+        whitened = (self.matrix @ (chunk - self.mean) for chunk in sites.chunks())
+        lengths = np.sqrt(np.concatenate([np.einsum("pws,pws->s", z, z) for z in whitened]))
+        return lengths - np.median(lengths)
+
+    def apply(self, columns: Floats) -> Floats:
+        """(parts * width, n) -> the same, times the matrix."""
+        return (self.matrix @ columns.reshape(*self.mean.shape[:2], -1)).reshape(columns.shape)
+
+    def scores(self, weights: Floats, sites: Sites, novelty: Floats) -> Floats:
+        """(classes, rows, columns). The border is mirrored, so it neither glows nor fades."""
+        centred = ((chunk - self.mean).reshape(len(weights), -1) for chunk in sites.chunks())
+        scores = np.hstack([weights.T @ chunk for chunk in centred]) + NOVELTY * novelty
+        maps = scores.reshape(-1, *sites.shape)
+        return np.stack(
+            [cv2.GaussianBlur(m, (0, 0), SMOOTHING, borderType=cv2.BORDER_REFLECT) for m in maps]
+        )
+
+
+@dataclass(frozen=True)
+class Detector:
+    whitening: Whitening
+    weights: Floats  # (parts * width, classes): the score's first two terms
+    curves: Floats  # (classes, 3): the slope, offset and ceiling that make a score a probability
+
+    def scores(self, sites: Sites) -> Floats:
+        """(classes, rows, columns)"""
+        return self.whitening.scores(self.weights, sites, self.whitening.novelty(sites))
+
+    def heat(self, scores: Floats, label: int) -> Floats:
+        """The probability that a site is evidence for the class, alike for every picture."""
+        slope, offset, ceiling = self.curves[label]
+        return ceiling * logistic(slope * np.arcsinh(scores) + offset)
+
+
+def peaks_of(scores: Floats) -> Floats:
+    """(classes,) from each class's strongest site. One glaring flaw must not outweigh ten."""
+    return np.arcsinh(scores.max(axis=(1, 2)))

@@ -1,0 +1,115 @@
+"""The loop's detector step.
+
+Iteration 0 learns each class's direction from the sites that contrast marks. Each later one lets
+the last detector label the sites, and learns from those. A picture is only ever scored by a
+detector that was fitted without its group, or a chance mark would confirm itself.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from patchforest.core import parallel
+from patchforest.core.arrays import TINY, UNLABELED, Floats, Ints, one_hot, unit_rows
+from patchforest.features.patches import CELLS, Images
+from patchforest.features.sites import Sites, sites_of
+from patchforest.method.classify.choose import pick_panel
+from patchforest.method.classify.folds import deal_folds
+from patchforest.method.evidence.contrast import Contrast, draw_bank, fit_whitening
+from patchforest.method.evidence.detector import Detector, Whitening, peaks_of
+from patchforest.method.evidence.scale import fit_curves, profile, ramp
+
+FOLDS = 5
+ROUNDS = 2  # of labelling and learning, in each feedback iteration
+PANEL = 240  # labelled images that are learnt from, or three of each class if that is more
+_FIRST_RAMP = 0.4, 0.8  # contrast is noisier than a detector, so less of it is believed
+
+
+@dataclass(frozen=True)
+class FittedDetector:
+    detector: Detector
+    by_fold: Floats  # (FOLDS + 1, dimensions, classes): weights without each fold, and with all
+    peaks: Floats  # (training images, classes), held out
+    shares: Floats  # (training images, CELLS * CELLS): how surely a cell is evidence, held out
+
+
+def fit_detector(
+    images: Images, labels: Ints, groups: Ints, previous: FittedDetector | None, seed: int
+) -> FittedDetector:
+    panel = pick_panel(labels, max(PANEL, 3 * (labels.max() + 1)))
+    own, members = labels[panel], range(len(panel))
+    fold_of_group = np.full(groups.max() + 1, FOLDS)
+    fold_of_group[groups[panel]] = deal_folds(own, groups[panel], FOLDS)
+    fold = fold_of_group[groups]
+
+    def sites(member: int) -> Sites:
+        return sites_of(images[int(panel[member])])
+
+    def learn(marked: Callable[[int, Sites], Floats]) -> Floats:
+        means = parallel.each(lambda m: _mean(s := sites(m), marked(m, s), whitening), members)
+        return _weights(np.array(list(means)), own, fold[panel], whitening)
+
+    novelties: dict[int, Floats] = {}  # of the panel
+
+    def scores(i: int, found: Sites, classes: slice = slice(None)) -> Floats:
+        if (novelty := novelties.get(i)) is None:
+            novelty = whitening.novelty(found)
+        if i in panel:
+            novelties[i] = novelty
+        return whitening.scores(by_fold[fold[i]][:, classes], found, novelty)
+
+    def by_detector(member: int, found: Sites) -> Floats:
+        values = scores(int(panel[member]), found, slice(own[member], own[member] + 1)).ravel()
+        return ramp(values, float(np.median(values)))
+
+    def by_contrast(member: int, found: Sites) -> Floats:
+        values = contrast.unlikeness(found, own[member])
+        return ramp(values, float(np.median(values)), _FIRST_RAMP)
+
+    if previous:
+        whitening, by_fold = previous.detector.whitening, previous.by_fold
+        for _ in range(ROUNDS):
+            by_fold = learn(by_detector)
+    else:
+        bank = draw_bank(sites, len(panel), seed)
+        whitening = fit_whitening(bank)
+        contrast = Contrast(bank, own, whitening.mean, seed)
+        by_fold = learn(by_contrast)
+
+    profiles = parallel.each(lambda m: profile(scores(int(panel[m]), sites(m))), members)
+    curves = fit_curves(np.array(list(profiles)), own, groups[panel])
+    detector = Detector(whitening, by_fold[-1], curves)
+
+    def survey(i: int) -> tuple[Floats, Floats]:
+        maps = scores(i, sites_of(images[i]))
+        classes = range(len(maps)) if labels[i] == UNLABELED else [labels[i]]
+        return peaks_of(maps), _by_cell(detector.heat(maps[c], c) for c in classes)
+
+    results = parallel.each(survey, range(len(labels)), "finding evidence")
+    peaks, shares = map(np.array, zip(*results, strict=True))
+    return FittedDetector(detector, by_fold, peaks, shares)
+
+
+def _mean(sites: Sites, soft_labels: Floats, whitening: Whitening) -> Floats:
+    """How a picture's evidence differs from the usual site. Every picture counts alike."""
+    marked = np.flatnonzero(soft_labels)
+    total = sites.values[..., marked] @ soft_labels[marked]
+    total -= whitening.mean[..., 0] * soft_labels.sum()
+    return total.ravel() / max(soft_labels.sum(), TINY)
+
+
+def _weights(means: Floats, labels: Ints, fold: Ints, whitening: Whitening) -> Floats:
+    """(images, dimensions) -> `by_fold`."""
+    by_fold = []
+    for number in range(FOLDS + 1):
+        sums = means.T @ (one_hot(labels) * (fold != number)[:, None])
+        directions = unit_rows(whitening.apply(sums).T).T
+        by_fold.append(whitening.apply(directions + directions.mean(axis=1, keepdims=True)))
+    return np.array(by_fold, np.float32)
+
+
+def _by_cell(maps: Iterable[Floats]) -> Floats:
+    strongest = np.max(list(maps), axis=0)
+    return cv2.resize(strongest, (CELLS, CELLS), interpolation=cv2.INTER_AREA).ravel()
