@@ -93,7 +93,7 @@ def test_snakemake_the_command_line_and_python_predict_the_same(run, capsys):
     ours = table(results / "predictions.csv").query("split == 'new'")
     main(["predict", str(results / "model.h5"), str(new)])
     printed = capsys.readouterr()
-    columns = ["path", "predicted", "confidence"]
+    columns = ["path", "predicted", "confidence", "unfamiliar"]
     assert table(io.StringIO(printed.out)).values.tolist() == ours[columns].values.tolist()
     assert "page.png: not a picture" in printed.err
     model = load(results / "model.h5")
@@ -235,6 +235,7 @@ def test_a_default_name_never_overwrites_other_images_results(tmp_path, folder):
         ({"n_topic": 3}, "Unknown config key 'n_topic'"),
         ({"name": "paper"}, "'paper' is reserved"),
         ({"name": "../up"}, "without a slash"),
+        ({"name": "a{b}"}, "a brace"),
         ({"images": "one"}, "only one, 'fine'"),
         ({"images": "gone"}, "gone"),
     ],
