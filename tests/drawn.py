@@ -33,3 +33,11 @@ def washer(rng, background, kind, jitter):
     metal = 190 + 40 * gaussian_filter(rng.normal(size=background.shape), 1.5)
     pixels = cover * metal + (1 - cover) * background + rng.normal(0, 3, background.shape)
     return pixels.clip(0, 255).astype(np.uint8)
+
+
+def plate(rng, flawed, shape=(96, 128)):
+    """A grainy plate, and the mask of a dark speck that it may have anywhere."""
+    pixels = rng.uniform(130, 170) + 30 * gaussian_filter(rng.normal(size=shape), 1)
+    y, x = np.indices(shape) - rng.uniform(4, np.subtract(shape, 4))[:, None, None]
+    speck = (np.hypot(y, x) < 3) & flawed
+    return (pixels - 70 * speck).clip(0, 255).astype(np.uint8), speck

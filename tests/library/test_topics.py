@@ -13,8 +13,9 @@ from patchforest.method.topics.classes import (
     dominant_topics,
     patch_classes,
 )
-from patchforest.method.topics.heatmap import centred_blob, localisation_auc, spread
+from patchforest.method.topics.heatmap import spread
 from patchforest.method.topics.plsa import fit_plsa, fold_in
+from patchforest.report.localisation import centred_blob, match
 
 
 def planted(seed=0):
@@ -106,7 +107,9 @@ def test_a_constant_map_scores_50_where_a_centred_blob_scores_high():
     patches = Patches(
         np.zeros((1, 13 * 18 + 6), np.uint8), (60, 80), (Grid(13, 18, 4, 8), Grid(2, 3, 8, 64))
     )
-    mask = np.zeros((60, 80), np.uint8)
-    mask[20:40, 30:50], mask[:5] = 255, 128
-    assert localisation_auc(spread(patches, np.full(len(patches), 0.3)), mask) == 0.5
-    assert localisation_auc(centred_blob((60, 80)), mask) > 0.95
+    mask = np.zeros((60, 80), bool)
+    mask[20:40, 30:50] = True
+    area, on_mark = match(spread(patches, np.full(len(patches), 0.3)), mask, ~mask)
+    assert area == 0.5
+    assert on_mark < 0.15
+    assert min(match(centred_blob((60, 80)), mask, ~mask)) > 0.95

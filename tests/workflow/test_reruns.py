@@ -14,11 +14,16 @@ from support import ROOT, command, jobs, snakemake, table, texture_set, write_fo
 
 BASE = {"images": "pictures", "train_per_class": 5}
 LAST = {"model", "review", "heatmaps", "report", "publish"}
-STEPS = ("forest", "encode", "readout", "plsa", "soft_labels", "evaluate")
+STEPS = ("forest", "encode", "detector", "readout", "plsa", "soft_labels", "evaluate")
 
 
 def iteration(i):
     return {f"{step}_{i}" for step in STEPS}
+
+
+def refed(i):
+    """What follows from the last iteration's soft labels."""
+    return iteration(i) - {f"detector_{i}"}
 
 
 TRAINING = {"split", "sample"} | iteration(0) | iteration(1) | LAST
@@ -132,7 +137,7 @@ def test_images_added_under_predict_cost_no_training(work):
     [
         ("report/layout.html", {"report", "publish"}),
         ("features/descriptors/dinov2.py", set()),
-        ("method/topics/soft_labels.py", {"soft_labels_0"} | iteration(1) | LAST),
+        ("method/topics/soft_labels.py", {"soft_labels_0"} | refed(1) | LAST),
     ],
 )
 def test_a_change_of_code_reruns_that_stage_and_what_follows(work, tmp_path, file, expected):

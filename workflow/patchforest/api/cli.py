@@ -21,7 +21,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     commands.add_parser("run", help="train and report", description=_RUN_HELP, allow_abbrev=False)
     predict = commands.add_parser("predict", help="print a CSV row for each picture")
     predict.add_argument("model", help="a model.h5")
-    predict.add_argument("pictures", nargs="+", type=Path, help="folders or pictures")
+    predict.add_argument(
+        "pictures", nargs="+", help="folders or pictures, or - for a path a line on standard input"
+    )
+    predict.add_argument("--heatmaps", type=Path, metavar="DIR", help="write an overlay of each")
     predict.add_argument("--cores", type=int, help="by default, all")
     predict.add_argument("--weights", help="where a DINOv2 model's weights now lie")
     options, rest = parser.parse_known_args(arguments)
@@ -32,38 +35,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
             sys.exit(run(rest))
         if rest:
             parser.error(f"unrecognized arguments: {' '.join(rest)}")
-        _predict(options.model, options.pictures, options.cores, options.weights)
+        _predict(options)
     except InputError as error:
         sys.exit(f"Error: {error}")
     except BrokenPipeError:  # as in `patchforest predict ... | head`
         os._exit(1)
 
 
-def _predict(path: str, sources: Sequence[Path], cores: int | None, weights: str | None) -> None:
+def _predict(options: argparse.Namespace) -> None:
+    from patchforest.api.predict import predict
     from patchforest.core import parallel
-    from patchforest.data.scan import scan_unlabeled
-    from patchforest.data.tables import printable, write_csv
-    from patchforest.features.extract import Extractor
     from patchforest.method.model import load_model
 
-    model = load_model(path, weights)
-    manifests = [scan_unlabeled(source.expanduser()) for source in sources]
-    pictures = [picture for manifest in manifests for picture in manifest.pictures]
-    skipped = [row for manifest in manifests for row in manifest.skipped]
-    rows = []
-    with parallel.threads(cores):
-        results = Extractor(model.settings).map(
-            lambda _, patches: model.answer([patches]), pictures, "classifying"
-        )
-        for picture, answer in zip(pictures, results, strict=True):
-            if isinstance(answer, InputError):
-                skipped.append((picture.name, str(answer)))
-            else:
-                p, marked = answer.probabilities[0], bool(answer.unfamiliar[0])
-                confidence = round(float(p.max()), 4)
-                rows.append([picture.name, model.classes[p.argmax()], confidence, marked])
-    write_csv(sys.stdout, ["path", "predicted", "confidence", "unfamiliar"], rows)
-    for name, reason in skipped:
-        print(printable(f"Skipped {name}: {reason}"), file=sys.stderr)
-    if not rows:
-        raise InputError("No picture could be classified.")
+    model = load_model(options.model, options.weights)
+    with parallel.threads(options.cores):
+        predict(model, options.pictures, options.heatmaps and options.heatmaps.expanduser())

@@ -43,7 +43,7 @@ def sites_of(patches: Patches) -> Sites:
     scales = []
     for grid, picture in zip(patches.grids[:_MOST_GRIDS], patches.by_grid(summary), strict=False):
         if (n := STEP // grid.step) > 1:
-            picture = cv2.blur(np.ascontiguousarray(picture), (n, n))
+            picture = np.asarray(cv2.blur(np.ascontiguousarray(picture), (n, n)), np.float32)
         scales.append(picture[grid.nearest(patches.shape, (rows, columns))])
     values = np.concatenate(scales, axis=-1).reshape(rows * columns, -1).T
     return Sites(values[None], (rows, columns))

@@ -103,7 +103,6 @@ def _estimate(batch: Batch) -> int:
                 descriptor.min_area,
                 descriptor.max_area,
                 descriptor.strip_area,
-                descriptor.strip_area,
             )
             sizes.append(descriptor.n_patches(working_size(size, *limits)))
     return descriptor.dimensions * len(pictures) * sum(sizes) // max(len(sizes), 1)

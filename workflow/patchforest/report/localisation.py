@@ -23,8 +23,8 @@ def localise(heat: Floats, path: str, has_void: bool) -> list[float]:
 
 def match(heat: Floats, marked: Bools, other: Bools) -> tuple[float, float]:
     """A map's ROC area, and the share of its highest pixels that are on the mark."""
-    heat = cv2.resize(heat, marked.shape[::-1], interpolation=cv2.INTER_LINEAR)
-    levels = np.log(np.maximum(heat, 1e-30)).round(5)  # finer differences must count as ties
+    resized = cv2.resize(heat, marked.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    levels = np.log(np.maximum(resized, 1e-30)).round(5)  # finer differences must count as ties
     distances = cv2.distanceTransform((~marked).astype(np.uint8), cv2.DIST_L2, 0)
     near = distances[levels == levels.max()] <= REACH * max(marked.shape)
     return roc_area(levels[marked], levels[other]), float(near.mean())
@@ -46,7 +46,7 @@ def read_mask(path: str, has_void: bool) -> tuple[Bools, Bools]:
         raise InputError(f"'masks': {path} cannot be read. Mend or remove it.") from error
     if image.mode in ("LA", "RGBA"):  # marks are drawn on a clear layer, or on an opaque black one
         values = values[..., :-1] if values[..., -1].all() else values[..., -1:]
-    touched = values.any(axis=2)
+    touched = np.count_nonzero(values, axis=2) > 0
     marked = touched & (values[..., 0] != VOID) if has_void else touched
     return _shrunk(marked), ~_shrunk(touched)
 

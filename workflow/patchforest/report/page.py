@@ -17,16 +17,18 @@ from patchforest.features.descriptors import descriptor_of
 from patchforest.report.delivery import Delivery
 from patchforest.report.grouping import grouping_lines, near_copies, write_groups
 from patchforest.report.html import heatmap_pictures, write_page
-from patchforest.report.metrics import METRICS
+from patchforest.report.inspection import Tradeoff, tradeoffs
+from patchforest.report.metrics import EXTRAS, METRICS
 from patchforest.report.pictures import embedded
 from patchforest.report.protocol import cautions, estimate, protocol
-from patchforest.report.scores import Figure, Scores, over_seeds
+from patchforest.report.scores import Figure, Scores, joined, over_seeds
 from patchforest.settings.describing import Description, Reading
 
 CONTROLS = {
     "labeled_alone": "control: labelled images alone",
     "reseeded": "control: forest regrown on the images' own labels",
 }
+_SHOWN = (*METRICS, "peak_on_mark")
 _MUCH_SHRUNK = 3  # times
 _MOST_CLASSES = 120  # in a confusion matrix
 
@@ -51,7 +53,9 @@ def write_run_page(
         settings=settings,
         counts=_counts(scores, delivery),
         headline=scores.headline,
-        extra={name: scores.figure(name) for name in ("calibration_error", "blob_auc")},
+        extra={name: scores.figure(name) for name in EXTRAS},
+        tradeoffs=_tradeoffs(scores),
+        stretched=not settings.loop.readout,
         protocol=protocol(scores, delivery.split) if scores.headline else [],
         calibrated=settings.is_loop and settings.loop.readout,
         notes=[*notes, *(cautions(scores) + _notes(classes) if scores.headline else [])],
@@ -60,7 +64,7 @@ def write_run_page(
         near_copies=near_copies(scores.entries),
         n_pictures=len(scores.entries),
         n_groups=len({entry.group for entry in scores.entries}),
-        metrics=[name for name in METRICS if str(scores.figure(name))],
+        metrics=[name for name in _SHOWN if str(scores.figure(name))],
         methods=[(run.settings.method, run is scores, _with_interval(run)) for run in runs],
         iterations=_iterations(scores),
         classes=classes,
@@ -85,10 +89,18 @@ def last_lines(runs: Sequence[Scores], delivery: Delivery) -> str:
     if scores.headline:
         lines = [f"{run.settings.method}: {run.headline}" for run in runs]
         lines += [estimate(scores, delivery.split), *cautions(scores)]
+        lines += [str(tradeoff) for tradeoff in _tradeoffs(scores) if tradeoff.asked]
     lines += grouping_lines(scores.entries, delivery.split)
     if marked := sum(row.unfamiliar for row in delivery.rows):
         lines.append(f"Unfamiliar, and so marked in predictions.csv: {marked:,} of the pictures.")
     return "\n".join([*lines, _counts(scores, delivery), ""])
+
+
+def _tradeoffs(scores: Scores) -> list[Tradeoff]:
+    """Over all seeds."""
+    if not scores.headline:
+        return []
+    return tradeoffs(joined(scores.delivered), scores.classes, scores.settings.loop.min_recall)
 
 
 def _counts(scores: Scores, delivery: Delivery) -> str:
@@ -102,7 +114,7 @@ def _counts(scores: Scores, delivery: Delivery) -> str:
 
 
 def _figures(scores: Scores, iteration: int | None) -> dict[str, Figure]:
-    return {name: scores.figure(name, iteration) for name in METRICS}
+    return {name: scores.figure(name, iteration) for name in _SHOWN}
 
 
 def _with_interval(scores: Scores) -> dict[str, Any]:
@@ -116,7 +128,7 @@ def _iterations(scores: Scores) -> list[tuple[str, bool, dict[str, Figure]]]:
         for i in sorted(set(scores.table.iteration))
     ]
     for name, control in scores.controls.groupby("control"):
-        rows.append((CONTROLS[name], False, {m: over_seeds(control[m]) for m in METRICS}))
+        rows.append((CONTROLS[name], False, {m: over_seeds(control[m]) for m in _SHOWN}))
     return rows
 
 

@@ -26,7 +26,8 @@ Run = Callable[[Bytes, tuple[int, int]], "Tokens"]
 def tiled(run: Run, pixels: Bytes, grid: tuple[int, int], px: int) -> tuple[Bytes, Floats]:
     """The patches' descriptors, and the whole picture's statistics. A patch is `px` wide."""
     descriptors = np.empty((0, *grid), np.uint8)
-    parts, sizes, centre = [], [], []
+    parts: list[Floats] = []
+    sizes, centre = [], []
     for core, classes, patches in _cores(run, pixels, grid, px):
         described = as_bytes(patches[PATCH_LAYERS]).reshape(-1, *patches.shape[1:3])
         if not parts:
@@ -46,7 +47,7 @@ def _cores(
     size = grid[1] * px, grid[0] * px
     pixels = np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
     counts = (1, 1) if grid[0] * grid[1] <= SIDE**2 else [-(-n // SIDE) for n in grid]
-    cuts = (pairwise(np.arange(k + 1) * n // k) for n, k in zip(grid, counts, strict=True))
+    cuts = [pairwise([i * n // k for i in range(k + 1)]) for n, k in zip(grid, counts, strict=True)]
     for (top, bottom), (left, right) in product(*cuts):
         y, x = max(top - MARGIN, 0), max(left - MARGIN, 0)
         tile = pixels[y * px : (bottom + MARGIN) * px, x * px : (right + MARGIN) * px]

@@ -137,7 +137,9 @@ def _pool(
     first = dealt[0] if len(dealt) == 1 else pick_panel(labels)
     buffer = np.empty((max(map(len, [first, *dealt])), pooling.size), np.float32)
     vectors = fill(first, buffer[: len(first)])
-    scale = emphasis * choose_scale(pooling, vectors, labels[first], groups[first], settings)
+    scale: Floats = emphasis * choose_scale(
+        pooling, vectors, labels[first], groups[first], settings
+    )
     scale = with_strongest(
         scale, pooling.blocks["strongest"], vectors, labels[first], groups[first], settings
     )
