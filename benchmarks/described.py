@@ -67,21 +67,23 @@ def _some(pictures: Catalog, per_class: int | None) -> Catalog:
 
 
 @cache
-def described(data_dir: Path, name: str) -> Described:
+def described(data_dir: Path, name: str, settings: Settings = DEFAULT) -> Described:
     """A built-in dataset, or else the folder `images` of that name."""
     config = {"images": str(data_dir / name / "images")}
     if name in ("scene15", "cpascal", "msrc"):
         config = {"dataset": name, "data_dir": str(data_dir)}
     elif name == "fabric":
         config["group"] = r"^\d{4}"  # the strip
+    if name in ("fabric", "tiles"):
+        config["masks"] = str(data_dir / name / "masks")
     collection = read_collection(replace(check(config), cache_dir=str(CACHE)), None)
     pictures = _some(collection.pictures, _MOST.get(name))
-    folder = CACHE / digest_of([pictures.digests, DEFAULT.description, code_of(*_DESCRIBING)])
+    folder = CACHE / digest_of([pictures.digests, settings.description, code_of(*_DESCRIBING)])
     if not folder.exists():
         with atomic(folder) as partial:
             partial.mkdir()
             sources = dict(zip(pictures.digests, pictures.pictures, strict=True))
-            describe_into(partial, sources, DEFAULT.description)
+            describe_into(partial, sources, settings.description)
     shards = tuple(sorted(folder.glob("*.h5")))
     per_class = getattr(collection.dataset, "train_per_class", None)
     return Described(shards, survey.run(pictures, Store(shards)), per_class)

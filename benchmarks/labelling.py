@@ -1,4 +1,4 @@
-"""The figures of docs/labelling.md: what chosen labels are worth, the estimate, and the page's speed."""
+"""The figures of docs/labelling.md: what chosen labels are worth, the estimate, and speed."""
 
 import sys
 import tempfile

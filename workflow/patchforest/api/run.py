@@ -18,7 +18,7 @@ from patchforest.api.progress import Terminal
 from patchforest.core.errors import InputError
 from patchforest.core.files import atomic, bytes_digest
 from patchforest.core.paths import ROOT
-from patchforest.settings.check import check
+from patchforest.settings.check import added, check
 from patchforest.settings.config import Config
 
 TARGETS = ("all", "paper", "sweep", "clean")
@@ -75,13 +75,14 @@ def config_of(arguments: Sequence[str]) -> Config:
 
 
 def snakemake_arguments(arguments: Sequence[str]) -> list[str]:
-    settings, targets, options = {}, [], []
+    settings: dict[str, str] = {}
+    targets, options = [], []
     owner = ""  # the option that the present argument may belong to
     for before, argument in pairwise(["", *arguments]):
         owner = argument if argument.startswith("-") else owner
         key, is_pair, value = argument.partition("=")
         if is_pair and key.isidentifier() and not _TAKES_PAIRS.match(owner):
-            settings[key] = value
+            settings[key] = added(settings, key, value)
         elif argument in TARGETS and before not in _TAKES_ALL:
             targets.append(argument)
         elif argument != "--config":

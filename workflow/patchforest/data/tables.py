@@ -144,6 +144,12 @@ def write_csv(
     writer.writerows(map(_written, row) for row in rows)
 
 
+def write_row(stream: TextIO, row: Iterable[object]) -> None:
+    """One row, at once."""
+    write_csv(stream, list(row), [])
+    stream.flush()
+
+
 def write_frame(path: Path, frame: Any, marked: Marking = "never") -> None:
     """`write_csv` for a data frame."""
     cells = frame.astype(object).where(frame.notna(), None)

@@ -16,7 +16,6 @@ from patchforest.data.split import Split
 from patchforest.features.store import Store
 from patchforest.labeling.board import Board
 from patchforest.method.model import Model
-from patchforest.method.topics.heatmap import heatmap
 from patchforest.report.pictures import overlay
 from patchforest.settings.stages import Settings
 from patchforest.stages.loop import learn
@@ -43,9 +42,8 @@ class Evidence:
             if name not in model.classes:
                 raise InputError(f"Label a picture as {name} first.")
             patches = self._store.patches(board.digests[i])
-            return overlay(
-                pixels, heatmap(model.forest, model.topics, patches, model.classes.index(name))
-            )
+            heat = model.heatmap(patches, model.classes.index(name))
+            return overlay(pixels, heat, not model.detector)
 
     def _model_of(self, board: Board) -> Model:
         taught, counts = {}, Counter[str]()

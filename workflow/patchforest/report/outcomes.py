@@ -30,7 +30,7 @@ class Evaluation:
 
     probabilities: Floats  # (images, the split's classes)
     thresholds: Floats
-    localisation: Floats | None  # (images, 2): the ROC area of the heat map, and of a centred blob
+    localisation: Floats | None  # (images, the figures of `localisation.py`)
     unfamiliar: Bools | None = None  # a baseline does not tell
 
 
@@ -40,7 +40,6 @@ class Review:
 
     probabilities: Floats
     evidence: Floats  # class scores that rank doubtful labels
-    need: Floats  # (images,) the higher, the more an unlabelled image is worth labelling
     unfamiliar: Bools | None = None
 
 

@@ -21,6 +21,6 @@ def run(
     thresholds = equal_error_thresholds(fitted.training[labeled], split.labels[labeled])
     return BaselineResult(
         Evaluation(fitted.classify(store.images(split.test_digests)), thresholds, None),
-        Review(fitted.training, fitted.training, -fitted.training.max(axis=1)),
+        Review(fitted.training, fitted.training),
         Prediction(usable, fitted.classify(store.images(usable)), store.reasons),
     )
