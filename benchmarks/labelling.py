@@ -27,7 +27,7 @@ TRIALS = 10
 def _answered(
     vectors: np.ndarray, truth: np.ndarray, count: int, at_once: int = 1
 ) -> tuple[np.ndarray, Guesses, np.ndarray]:
-    """Label as the page asks, from the truth. Gives which are labelled, the guesses, the classes."""
+    """Label as the page asks. Gives which are labelled, the guesses, and their classes."""
     labeled, random = np.zeros((2, len(truth)), bool)
     chooser, found, classes = Chooser(vectors), None, truth[:0]
     while (n := int(labeled.sum())) < count:
@@ -97,7 +97,7 @@ def estimate(data_dir: Path) -> None:
                 "Held, %": 100.0 * (said.low <= right <= said.high),
             }
 
-    rows = pd.DataFrame(row for name in SETS for row in trials(name))
+    rows = pd.DataFrame(row for name in (*SETS, "tiles") for row in trials(name))
     table = rows.groupby("Set").mean()
     table.loc["Mean"] = table.mean()
     show(["Set", *table], table.itertuples())
@@ -159,7 +159,8 @@ _ONE_LABEL = """async () => {
   const status = document.getElementById("status");
   await until(() => status.dataset.fresh === "true");
   const [before, start] = [parseInt(status.textContent.replace(",", "")), performance.now()];
-  document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "1", code: "Digit1", bubbles: true}));
+  const key = {key: "1", code: "Digit1", bubbles: true};
+  document.body.dispatchEvent(new KeyboardEvent("keydown", key));
   await until(() => parseInt(status.textContent.replace(",", "")) > before);
   const shown = performance.now();
   await until(() => status.dataset.fresh === "true");

@@ -1,4 +1,4 @@
-"""`patchforest predict`: a row for each picture and, if asked for, its heat map and a sorted copy."""
+"""`patchforest predict`: a row for each picture, and perhaps its heat map and a sorted copy."""
 
 import os
 import sys

@@ -1,6 +1,7 @@
 """A light read-out, quick enough to follow each label: the library's own, on pictures' sketches."""
 
 from dataclasses import dataclass
+from math import sqrt
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _BLOCK = 1000
 _PENALTY = 0.1
 _FEWEST = 8  # pictures drawn at random, for an estimate
 _Z = 1.96
+_EASIER, _HARDER = 0.25, 1.5  # than the tested pictures, that the others are at most taken to be
 
 
 @dataclass(frozen=True)
@@ -59,20 +61,28 @@ def guess(vectors: Floats, labels: Ints, random: Bools) -> Guesses:
     doubt[known] = evidence.max(axis=1) - evidence[np.arange(len(known)), labels[known]]
     predicted, confidence = shares.argmax(axis=1), shares.max(axis=1)
     tested = random & (labels != UNLABELED)
-    estimate = _estimate((predicted == labels)[tested], len(known)) if len(pool) else None
+    estimate = None
+    if len(pool) and tested.sum() >= _FEWEST:
+        estimate = _estimate(
+            (predicted != labels)[tested], 1 - confidence[tested], 1 - confidence[pool], len(known)
+        )
     return Guesses(predicted, confidence, doubt, _unfamiliar(vectors, known), estimate)
 
 
-def _estimate(right: Bools, n_labels: int) -> Estimate | None:
-    """Wilson's interval."""
-    if (n := len(right)) < _FEWEST:
-        return None
-    share, pull = float(right.mean()), _Z**2 / n
+def _estimate(wrong: Bools, doubts: Floats, others: Floats, n_labels: int) -> Estimate:
+    """From the tested pictures' mistakes and doubts, and the doubts of the `others`.
+
+    Choosing takes the hard pictures out, so the rest are easier than those that were drawn from
+    among them earlier: by about the ratio of their doubts. The interval is Wilson's, or the normal
+    one where that reaches higher, and allows for the others being only so many.
+    """
+    ratio = np.clip(others.mean() / max(doubts.mean(), 1e-6), _EASIER, _HARDER)
+    share = max(1 - float(wrong.mean() * ratio), 0)
+    pull = _Z**2 * (1 / len(wrong) + 1 / len(others))
     middle = (share + pull / 2) / (1 + pull)
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return Estimate(
-        n_labels, n, 100 * share, 100 * float(middle - half), 100 * float(middle + half)
-    )
+    half = sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    high = min(max(middle + half, share + sqrt(pull * share * (1 - share))), 1)
+    return Estimate(n_labels, len(wrong), 100 * share, 100 * (middle - half), round(100 * high, 6))
 
 
 def _unfamiliar(vectors: Floats, known: Ints) -> Bools:
