@@ -7,7 +7,7 @@ from patchforest.core.arrays import Floats, Ints, logistic, roc_area
 
 RANKS = 24  # of a map's values stand for it, the strongest most densely
 RAMP = 0.25, 0.7  # of the way from a usual score to the picture's peak: background, and evidence
-_TELLING = 0.55, 0.75  # ROC areas of a class's peaks: none of its evidence shows, and all of it
+_TELLING = 0.45, 0.62  # ROC areas of a class's peaks: none of its evidence shows, and all of it
 _LEAST_CEILING = 0.05
 _SLOPES = 0.5, 8.0  # a map is never flat, and its peak is never lost in rounding
 
@@ -44,9 +44,9 @@ def fit_curves(profiles: Floats, labels: Ints, groups: Ints) -> Floats:
 
 
 def _ceiling(peaks: Floats, labels: Ints, label: int) -> float:
-    """A class whose peaks rise above no other's, such as sound parts, has nothing to show."""
+    """A class whose peaks are no higher than the others', such as sound parts, has nothing to show."""
     rivals = np.setdiff1d(labels, [label])
-    area = max(roc_area(peaks[labels == label], peaks[labels == rival]) for rival in rivals)
+    area = np.mean([roc_area(peaks[labels == label], peaks[labels == rival]) for rival in rivals])
     return float(np.interp(area, _TELLING, (_LEAST_CEILING, 1)))
 
 
