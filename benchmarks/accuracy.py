@@ -111,29 +111,5 @@ def doubts(data_dir: Path) -> None:
     show(("Seed", "Found, %"), trials())
 
 
-def label_next(data_dir: Path) -> None:
-    """From 3 labels a class, add 3 x 35 as `label_next.csv` suggests, or 105 at random."""
-
-    def trials() -> Iterator[tuple[int, float, float]]:
-        for seed in SEEDS:
-            frame = _split(data_dir, seed).query("rank < 170")
-            train, first = frame.split == "train", frame["rank"] < 3
-
-            def learn(chosen: Any, test: bool, seed: int = seed, frame: Any = frame) -> float:
-                shown = (frame["rank"] < 3) | (frame.split == "test") | frame.path.isin(chosen)
-                rows = frame.assign(label=frame.label.where(shown))
-                rows[test | (rows.split == "train")].to_csv("active.csv", index=False)
-                return _run(data_dir, [seed], images="active.csv", folds=0)
-
-            chosen: list[str] = []
-            for _ in range(3):
-                learn(chosen, False)
-                chosen += result(".", "label_next.csv").path[:35].tolist()
-            at_random = frame.path[train & ~first].sample(105, random_state=seed)
-            yield seed, learn(at_random, True), learn(chosen, True)
-
-    show(("Seed", "At random", "By label_next.csv"), trials())
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, [parts, unlabelled, doubts, label_next])
+    run_parts(__doc__, [parts, unlabelled, doubts])

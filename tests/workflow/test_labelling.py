@@ -1,5 +1,6 @@
 """`patchforest label`, through its server and in Chromium, and the same loop by files."""
 
+import re
 import signal
 import socket
 from collections import Counter
@@ -79,7 +80,7 @@ def test_from_no_label_to_a_model_and_a_sorted_folder_by_keyboard(tmp_path, unso
             assert len(labels_in(tmp_path)) == n
         assert accepted > 3
         assert hidden == (table(tmp_path / "labels/stripes.csv").random == "yes").sum() >= 8
-        expect(status).to_contain_text("About 100% of the rest")
+        expect(status).to_contain_text(re.compile(r"About 9\d% of the rest"))
 
         skipped = large.get_attribute("alt")
         press("s")

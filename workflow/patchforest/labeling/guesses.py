@@ -77,7 +77,8 @@ def _estimate(wrong: Bools, doubts: Floats, others: Floats, n_labels: int) -> Es
     one where that reaches higher, and allows for the others being only so many.
     """
     ratio = np.clip(others.mean() / max(doubts.mean(), 1e-6), _EASIER, _HARDER)
-    share = max(1 - float(wrong.mean() * ratio), 0)
+    mistakes = (wrong.sum() + 0.3) / (len(wrong) + 0.6)  # a few right answers claim no certainty
+    share = max(1 - float(mistakes * ratio), 0)
     pull = _Z**2 * (1 / len(wrong) + 1 / len(others))
     middle = (share + pull / 2) / (1 + pull)
     half = sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)

@@ -85,7 +85,7 @@ def fit_readout(
     classes = opinions.soft_labels.argmax(axis=1)
     rows = pick_panel(classes[pooled.outlined])
     panel = pooled.outlined[rows]
-    outlined = pooled.outlines[rows], pooled.outline_weights, opinions.need[panel]
+    outlined = pooled.outlines[rows], pooled.outline_weights, opinions.doubts[panel]
     familiarity = fit_familiarity(*outlined, classes[panel], groups[panel], pooled.least_contrast)
     readout = Readout(pooling, pooled.scale, pooled.mean, weights, bias, temperature, familiarity)
     return FittedReadout(readout, opinions.with_strays(sample.strays))
