@@ -132,6 +132,15 @@ def test_a_declared_no_data_value_is_black_and_sets_no_level(tmp_path):
     np.testing.assert_array_equal(read(tmp_path / "a.tif"), expected)
 
 
+def test_a_no_data_value_past_the_range_of_floats_blanks_nothing_else(tmp_path):
+    heights = picture(np.random.default_rng(0)) - np.float32(128)
+    expected = read(heights)
+    heights[0, 0], expected[0, 0] = np.finfo("f4").min, 0
+    tifffile.imwrite(tmp_path / "a.tif", heights, extratags=[(NO_DATA, "s", 0, "-3.402824e+38")])
+    assert (heights == 0).any()
+    np.testing.assert_array_equal(read(tmp_path / "a.tif"), expected)
+
+
 def test_small_bright_spots_are_no_outliers():
     values = np.random.default_rng(0).normal(100, 5, (200, 200))
     values[50:54, 50:54] = 3000 + np.arange(16).reshape(4, 4)

@@ -155,6 +155,16 @@ def test_a_label_stays_with_a_picture_saved_anew_but_not_with_its_name():
     assert run()[0]["renamed.jpg"] == "wide"
 
 
+def test_a_renamed_picture_is_found_though_others_share_its_old_name():
+    run()
+    type_into(RESULTS / "label_next.csv", "002.png", "wide")
+    run()
+    Path("set/002.png").rename("set/renamed.png")
+    for old in ("fine/000.png", "wide/008.png"):
+        Path("set", old).rename(Path("set", old).with_name("002.png"))
+    assert run()[0]["renamed.png"] == "wide"
+
+
 def test_two_collections_never_share_a_file():
     run()
     type_into(RESULTS / "label_next.csv", "002.png", "wide")

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -48,7 +48,7 @@ class Matched:
         for picture, digest in pictures.items() if rows else ():
             self._copies[digest].append(picture)
         finder = Finder(list(pictures) if rows else [])
-        at_path = [self._at(finder.find, row) for row in rows]
+        at_path = [self._at(finder, row) for row in rows]
         held = {m.digest for m in at_path if m.picture and m.digest == m.row.digest}
         self._matches = _without_rivals([self._match(match, held) for match in at_path])
 
@@ -90,8 +90,10 @@ class Matched:
         with parallel.threads(None):
             return list(parallel.each(renewed, self._matches))
 
-    def _at(self, find: Callable[[Path, Row, Sequence[str]], str | None], row: Typed) -> _Match:
-        name = find(self._home, Row(row.path, row.label), self._folders)
+    def _at(self, finder: Finder, row: Typed) -> _Match:
+        name = finder.at(row.path, self._folders)
+        if not name and not row.digest:  # it may be an id
+            name = finder.find(self._home, Row(row.path, row.label), self._folders)
         if name in self._named:
             return _Match(row, *self._named[name])
         with suppress(OSError):

@@ -69,10 +69,12 @@ def tiff_samples(file: BinaryIO, reading: Reading) -> Samples | None:
 def _as_declared(
     stored: np.ndarray, page: tifffile.TiffPage, n_channels: int, declared: bool
 ) -> np.ndarray:
-    deep, no_data = stored.itemsize > 1, "GDAL_NODATA" in page.tags
+    deep, no_data = stored.itemsize > 1, page.tags.valueof("GDAL_NODATA")
     values = stored.view(np.uint8) if stored.dtype == bool else stored
     if deep and declared and no_data:
-        values = without(values, values == page.nodata)
+        # The tag is text, which often rounds a float's lowest value to one beyond it.
+        marks = np.isclose(values, np.float64(no_data), 1e-6 * (stored.dtype.kind == "f"), 0)
+        values = without(values, marks)
     if page.photometric == PHOTOMETRIC.MINISWHITE and (declared or not deep):
         full = -1 if stored.dtype.kind == "i" else _full_scale(values, page)
         values[..., :n_channels] = full - values[..., :n_channels]
