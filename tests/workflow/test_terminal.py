@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import yaml
 
+from patchforest.api.progress import Terminal
 from patchforest.api.run import snakemake_arguments
 from support import SMALL
 
@@ -68,3 +69,10 @@ def test_other_options_are_passed_on(tmp_path, monkeypatch):
     assert line[line.index("--profile") + 1].endswith("profiles/slurm")
     assert {"gpu=1", "-n"} < set(line)
     assert "--cores" not in line
+
+
+def test_a_download_in_the_log_shows_as_progress(tmp_path, capfd):
+    with Terminal(tmp_path / "log"):
+        os.write(2, "\rReconstructing:  59%|█████▉    | 52.4MB / 88.3MB   ".encode())
+        time.sleep(0.8)
+    assert "Downloading 88.3MB: 59% done" in capfd.readouterr().err

@@ -14,7 +14,7 @@ from patchforest.core.parallel import all_cores
 from patchforest.plan.bridge import PLANNED, Publication
 
 _MESSAGE = re.compile(r"^ *Job \d+: (.+)", re.MULTILINE)
-_DOWNLOAD = re.compile(r"(\d+)%\|[^|]*\| *[\d.]+[kMG]?/([\d.]+[MG]) ")  # a bar of bytes
+_DOWNLOAD = re.compile(r"(\d+)%\|[^|]*\| *[\d.]+[kMG]?B? ?/ *([\d.]+[MG])")  # a bar of bytes
 _ROUTINE = re.compile(
     r"Using (workflow|profile|shell)|Assuming|Building DAG|Config file|host:|Elapsed|$"
 )
