@@ -61,6 +61,7 @@ def _trial(data_dir: Path, name: str, settings: Settings, seed: int) -> dict[str
     before = scored(replace(model, readout=readout))
     row = dict(zip(MAP_FIGURES, scored(model), strict=True))
     row |= {"AUC before feedback": before[0], "Peak before feedback": before[1]}
+    row |= {"Held-out peaks' AUC": model.detector.area, "Drawn by the topics": model.broad}
     right = replace(model, operating_point=None).classify(images).argmax(axis=1) == truth
     row["top1"] = pd.Series(right).groupby(truth).mean().mean()
     return row | (_inspection(model, images, truth == 0) if name == "fabric" else {})

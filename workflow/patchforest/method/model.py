@@ -51,6 +51,7 @@ class Model:
     readout: Readout | None
     thresholds: Floats  # (classes,) the paper's h_m
     operating_point: OperatingPoint | None = None
+    broad: bool | None = None  # whether the evidence is too spread out for the detector
 
     @property
     def detector(self) -> Detector | None:
@@ -59,7 +60,7 @@ class Model:
 
     def heatmap(self, patches: Patches, label: int) -> Floats:
         """The evidence for class number `label`, from 0 to 1, over the image that was described."""
-        if not self.detector:
+        if self.broad or not self.detector:
             return topic_map(self.forest, self.topics, patches, label)
         scores = self.detector.scores(sites_of(patches))[label]
         size = (patches.tokens or patches).shape[::-1]

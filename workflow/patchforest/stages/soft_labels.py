@@ -11,4 +11,4 @@ def run(
     detector: FittedDetector | None,
     soft_labels: SoftLabels | None,
 ) -> SoftLabels:
-    return label_patches(encoding, topics, detector.shares if detector else None, soft_labels)
+    return label_patches(encoding, topics, detector, soft_labels)

@@ -140,9 +140,7 @@ def _pool(
     scale: Floats = emphasis * choose_scale(
         pooling, vectors, labels[first], groups[first], settings
     )
-    scale = with_strongest(
-        scale, pooling.blocks["strongest"], vectors, labels[first], groups[first], settings
-    )
+    scale = with_strongest(scale, pooling, vectors, labels[first], groups[first], settings)
     mean = class_mean(vectors, labels[first]) * scale
     outline = outline_weights(pooling, vectors)
     outlines = vectors[:, np.flatnonzero(outline)]

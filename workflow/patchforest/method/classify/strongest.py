@@ -5,6 +5,7 @@ import numpy as np
 from patchforest.core import parallel
 from patchforest.core.arrays import Floats, Ints
 from patchforest.method.classify.choose import choose_weights, pick_panel
+from patchforest.method.classify.pooling import Pooling
 from patchforest.method.classify.ridge import gram
 from patchforest.settings.stages import ReadoutSettings
 
@@ -16,14 +17,16 @@ _CHUNK = 8192  # dimensions
 
 def with_strongest(
     scale: Floats,
-    block: slice,
+    pooling: Pooling,
     vectors: Floats,
     labels: Ints,
     groups: Ints,
     settings: ReadoutSettings,
 ) -> Floats:
-    """Add the `block` of peaks to a `scale` that leaves it out."""
-    panel = pick_panel(labels, _PANEL)
+    """Add the block of peaks to a `scale` that leaves it out, as far as they can be trusted."""
+    if not (start := pooling.detector and pooling.detector.trust * settings.strongest_weight):
+        return scale
+    panel, block = pick_panel(labels, _PANEL), pooling.blocks["strongest"]
 
     def kernel(dimensions: slice, factors: Floats | float) -> Floats:
         part = vectors[panel, dimensions] * factors
@@ -32,7 +35,7 @@ def with_strongest(
     whole = sum(kernel(part, scale[part]) for part in parallel.slices(len(scale), _CHUNK))
     peaks = kernel(block, 1.0)
     to_even = np.trace(whole) / max(np.trace(peaks), _LEAST_SPREAD)
-    mix = {"whole": 1.0, "peaks": settings.strongest_weight}
+    mix = {"whole": 1.0, "peaks": start}
     if settings.tune_weights:
         kernels = {"whole": np.asarray(whole), "peaks": to_even * peaks}
         mix = choose_weights(kernels, mix, labels[panel], groups[panel], _CLEAR_GAIN)

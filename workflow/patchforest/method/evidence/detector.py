@@ -20,6 +20,7 @@ from patchforest.features.sites import Sites
 
 NOVELTY = 0.5
 SMOOTHING = 0.5  # standard deviation, in sites
+_TRUSTED = 0.65, 0.85  # ROC areas: not at all, and fully
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class Detector:
     whitening: Whitening
     weights: Floats  # (parts * width, classes): the score's first two terms
     curves: Floats  # (classes, 3): the slope, offset and ceiling that make a score a probability
+    area: float  # the mean ROC area with which a class's held-out peaks tell it from the others
+
+    @property
+    def trust(self) -> float:
+        return float(np.interp(self.area, _TRUSTED, (0, 1)))
 
     def scores(self, sites: Sites) -> Floats:
         """(classes, rows, columns)"""

@@ -19,7 +19,7 @@ from patchforest.method.classify.choose import pick_panel
 from patchforest.method.classify.folds import deal_folds
 from patchforest.method.evidence.contrast import Contrast, draw_bank, fit_whitening
 from patchforest.method.evidence.detector import Detector, Whitening, peaks_of
-from patchforest.method.evidence.scale import fit_curves, profile, ramp
+from patchforest.method.evidence.scale import fit_curves, mean_area, profile, ramp
 
 FOLDS = 5
 ROUNDS = 2  # of labelling and learning, in each feedback iteration
@@ -78,9 +78,10 @@ def fit_detector(
         contrast = Contrast(bank, own, whitening.mean, seed)
         by_fold = learn(by_contrast)
 
-    profiles = parallel.each(lambda m: profile(scores(int(panel[m]), sites(m))), members)
-    curves = fit_curves(np.array(list(profiles)), own, groups[panel])
-    detector = Detector(whitening, by_fold[-1], curves)
+    ranked = parallel.each(lambda m: profile(scores(int(panel[m]), sites(m))), members)
+    profiles = np.array(list(ranked))
+    curves, area = fit_curves(profiles, own, groups[panel]), mean_area(profiles[:, 1:, 0], own)
+    detector = Detector(whitening, by_fold[-1], curves, area)
 
     def survey(i: int) -> tuple[Floats, Floats]:
         maps = scores(i, sites_of(images[i]))

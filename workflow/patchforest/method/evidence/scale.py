@@ -43,6 +43,12 @@ def fit_curves(profiles: Floats, labels: Ints, groups: Ints) -> Floats:
     return np.array(curves, np.float32)
 
 
+def mean_area(scores: Floats, labels: Ints) -> float:
+    """How well (images, classes) scores tell each class from the rest, by being high or low."""
+    areas = [roc_area(s[labels == c], s[labels != c]) for c, s in enumerate(scores.T)]
+    return float(0.5 + np.mean(abs(np.subtract(areas, 0.5))))
+
+
 def _ceiling(peaks: Floats, labels: Ints, label: int) -> float:
     """A class whose peaks are no higher than the others', such as sound parts, has nothing to show."""
     rivals = np.setdiff1d(labels, [label])
