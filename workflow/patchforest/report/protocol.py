@@ -37,7 +37,7 @@ def protocol(scores: Scores, delivered: Split) -> list[str]:
     held = "one was held out" if folds == 1 else f"{folds} were held out in turn"
     sentences = [
         estimate(scores, delivered),
-        f"The {labeled:,} labelled pictures were dealt into {FOLDS} folds, groups kept whole, and "
+        f"{labeled:,} labelled pictures were dealt into {FOLDS} folds, groups kept whole, and "
         f"{held}{' for each seed' * (len(scores.final) > 1)}: {scores.headline.tested:,} pictures "
         "were tested. The delivered model was then trained with nothing held out.",
     ]
@@ -50,8 +50,8 @@ def chosen_lines(scores: Scores) -> list[str]:
     if not (n := sum(entry.picture.chosen for entry in scores.entries)):
         return []
     return [
-        f"Not tested: {counted(n, 'picture')} that were chosen for labelling, on which a score "
-        "would read low. Those that label_next.csv and the labelling page draw at random are."
+        f"Not tested: {counted(n, 'picture')} chosen for labelling, on which a score would read "
+        "low. label_next.csv and the labelling page mix in random ones for the test."
     ]
 
 
