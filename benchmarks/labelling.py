@@ -32,7 +32,8 @@ def _answered(
     chooser, found, classes = Chooser(vectors), None, truth[:0]
     while (n := int(labeled.sum())) < count:
         doubt, tally = found and 1 - found.confidence, Tally(n, int(random.sum()), len(classes))
-        for i, drawn in chooser.queue(labeled, labeled, doubt, tally, min(at_once, count - n)):
+        more = min(at_once, count - n)
+        for i, drawn in chooser.queue(labeled, labeled, doubt, tally, more, random):
             labeled[i], random[i] = True, drawn
         if len(classes := np.unique(truth[labeled])) > 1:
             found = guess(vectors, np.where(labeled, np.searchsorted(classes, truth), -1), random)

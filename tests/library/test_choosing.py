@@ -31,13 +31,21 @@ def test_the_queue_holds_each_free_picture_once_and_draws_under_half_at_random()
     assert 40 <= sum(random for _, random in queue[:95]) <= 45
 
 
+def test_a_tested_label_does_not_keep_its_neighbours_from_being_chosen():
+    vectors, truth = clusters(0, [150, 100], 0.5)
+    labeled, chooser, tally = np.arange(250) == truth.argmin(), Chooser(vectors), Tally(1, 1, 1)
+    assert truth[chooser.queue(labeled, labeled, None, tally, 1)[0][0]] == 1
+    assert truth[chooser.queue(labeled, labeled, None, tally, 1, labeled)[0][0]] == 0
+
+
 def test_the_estimate_holds_the_truth_though_most_labels_were_chosen():
     errors, held = [], 0
     for seed in range(10):
         vectors, truth = clusters(seed, [150, 100, 100, 50], 4)
         (labeled, random), chooser, doubt = np.zeros((2, 400), bool), Chooser(vectors), None
         for n in range(0, 100, 25):
-            for i, drawn in chooser.queue(labeled, labeled, doubt, Tally(n, random.sum(), 4), 25):
+            tally = Tally(n, random.sum(), 4)
+            for i, drawn in chooser.queue(labeled, labeled, doubt, tally, 25, random):
                 labeled[i], random[i] = True, drawn
             found = guess(vectors, np.where(labeled, truth, -1), random)
             doubt = 1 - found.confidence

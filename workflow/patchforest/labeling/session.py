@@ -131,9 +131,8 @@ class Session:
         classes, labels = self._numbered(names)
         found = guess(self._vectors, labels, random) if len(classes) > 1 else None
         tally = Tally(n_asked, int((random & (labels >= 0)).sum()), len(classes))
-        queue = chooser.queue(
-            labels >= 0, passed, 1 - found.confidence if found else None, tally, QUEUE
-        )
+        doubt = 1 - found.confidence if found else None
+        queue = chooser.queue(labels >= 0, passed, doubt, tally, QUEUE, random)
         self.queue = [(int(self._numbers[i]), drawn) for i, drawn in queue]
         self.guesses = (classes, self._widened(found)) if found else None
         history = [(i, names[i]) for i in order]

@@ -34,12 +34,22 @@ class Chooser:
         self._likeness = _likeness(self._some, self._some)
 
     def queue(
-        self, labeled: Bools, passed: Bools, doubt: Floats | None, tally: Tally, count: int
+        self,
+        labeled: Bools,
+        passed: Bools,
+        doubt: Floats | None,
+        tally: Tally,
+        count: int,
+        tested: Bools | np.bool_ = np.False_,
     ) -> list[tuple[int, bool]]:
-        """The next pictures, and whether each is drawn at random. None is labelled or `passed`."""
+        """The next pictures, and whether each is drawn at random. None is labelled or `passed`.
+
+        `tested` pictures cover nothing. Else their neighbours would go unlabelled because of them,
+        and each would be harder than the rest when its own label is hidden.
+        """
         free, queue, n_random = ~(labeled | passed), list[tuple[int, bool]](), tally.n_random
         drawn = iter(np.flatnonzero(free)[::-1].tolist())
-        chosen = self._covering(labeled, free, doubt)
+        chosen = self._covering(labeled & ~tested, free, doubt)
         first = min(_FIRST_LABELS * max(tally.n_classes, 3), _MOST_FIRST) - labeled.sum()
         for step in range(min(count, int(free.sum()))):
             n = tally.n_asked + step
