@@ -7,8 +7,8 @@ fixed layout within a patch.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 
-import cv2
 import numpy as np
 
 from patchforest.core import parallel
@@ -39,11 +39,14 @@ def sites_of(patches: Patches) -> Sites:
     rows, columns = (max(round(length / STEP), 1) for length in patches.shape)
     gradients, tone = np.split(patches.descriptors, [_BINS * _ORIENTATIONS])
     sums = gradients.reshape(_BINS, _ORIENTATIONS, -1).sum(axis=0, dtype=np.uint16)
-    summary = np.vstack([sums, tone * np.float32(_TONE)]).T
-    scales = []
-    for grid, picture in zip(patches.grids[:_MOST_GRIDS], patches.by_grid(summary), strict=False):
-        if (n := STEP // grid.step) > 1:
-            picture = np.asarray(cv2.blur(np.ascontiguousarray(picture), (n, n)), np.float32)
-        scales.append(picture[grid.nearest(patches.shape, (rows, columns))])
-    values = np.concatenate(scales, axis=-1).reshape(rows * columns, -1).T
-    return Sites(values[None], (rows, columns))
+    summary = np.vstack([sums, tone * np.uint16(_TONE)])
+    scales, start = [], 0
+    for grid in patches.grids[:_MOST_GRIDS]:
+        picture = summary[:, start : start + grid.rows * grid.columns].reshape(-1, *grid[:2])
+        start += grid.rows * grid.columns
+        n = 2 if 2 * grid.step <= STEP else 1  # patches along a site's side that are averaged
+        for axis, line in enumerate(grid.nearest(patches.shape, (rows, columns)), 1):
+            lines = (picture.take(line.ravel() - k, axis, mode="clip") for k in range(n))
+            picture = reduce(np.add, lines)
+        scales.append(picture / np.float32(n * n))
+    return Sites(np.concatenate(scales).reshape(1, -1, rows * columns), (rows, columns))

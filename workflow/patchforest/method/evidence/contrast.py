@@ -12,7 +12,6 @@ from patchforest.method.evidence.detector import Whitening
 BANK = 10_000  # sampled sites, of all the pictures together
 DIMENSIONS = 192  # of a random projection; principal components would drop what is rare
 WITNESSES = 2  # pictures that must have a site's like
-SHRINKAGE = 1.0, 0.3  # of the mean variance, added to each direction's: for tokens, and for SIFT
 _ROUNDING = 1 / 12  # the variance that rounding to bytes adds
 _CHUNK = 256  # sites compared with the bank at a time
 
@@ -28,12 +27,13 @@ def draw_bank(sites: Callable[[int], Sites], n_images: int, seed: int) -> Floats
     return np.stack(list(parallel.each(draw, range(n_images))), axis=2)
 
 
-def fit_whitening(bank: Floats) -> Whitening:
+def fit_whitening(bank: Floats, shrinkage: float) -> Whitening:
+    """`shrinkage` times the mean variance is added to each direction's."""
     sites = bank.reshape(*bank.shape[:2], -1)
     mean = sites.mean(axis=2, keepdims=True)
     centred = sites - mean
     variances, axes = np.linalg.eigh((centred @ centred.mT).astype(float) / sites.shape[2])
-    variances += SHRINKAGE[len(sites) == 1] * variances.mean(axis=1, keepdims=True) + _ROUNDING
+    variances += shrinkage * variances.mean(axis=1, keepdims=True) + _ROUNDING
     return Whitening(mean, (axes / np.sqrt(variances)[:, None] @ axes.mT).astype(np.float32))
 
 

@@ -24,6 +24,7 @@ from patchforest.method.evidence.scale import fit_curves, mean_area, profile, ra
 FOLDS = 5
 ROUNDS = 2  # of labelling and learning, in each feedback iteration
 PANEL = 240  # labelled images that are learnt from, or three of each class if that is more
+_SHRINKAGE, _SIFT_SHRINKAGE = 1.0, 0.3
 _FIRST_RAMP = 0.4, 0.8  # contrast is noisier than a detector, so less of it is believed
 
 
@@ -42,7 +43,7 @@ def fit_detector(
     own, members = labels[panel], range(len(panel))
     fold_of_group = np.full(groups.max() + 1, FOLDS)
     fold_of_group[groups[panel]] = deal_folds(own, groups[panel], FOLDS)
-    fold = fold_of_group[groups]
+    fold, has_tokens = fold_of_group[groups], bool(images[0].tokens)
 
     def sites(member: int) -> Sites:
         return sites_of(images[int(panel[member])])
@@ -72,9 +73,11 @@ def fit_detector(
         whitening, by_fold = previous.detector.whitening, previous.by_fold
         for _ in range(ROUNDS):
             by_fold = learn(by_detector)
+        if not has_tokens:  # SIFT's detector is weak, and alone would drift from the contrast
+            by_fold = (by_fold + previous.by_fold) / 2
     else:
         bank = draw_bank(sites, len(panel), seed)
-        whitening = fit_whitening(bank)
+        whitening = fit_whitening(bank, _SHRINKAGE if has_tokens else _SIFT_SHRINKAGE)
         contrast = Contrast(bank, own, whitening.mean, seed)
         by_fold = learn(by_contrast)
 
