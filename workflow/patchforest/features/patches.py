@@ -74,10 +74,7 @@ class Patches:
         """Cut one value a patch into a (rows, columns) picture for each grid."""
         ends = np.cumsum([grid.rows * grid.columns for grid in self.grids])
         parts = np.split(values, ends[:-1])
-        return [
-            part.reshape(*grid[:2], *part.shape[1:])
-            for part, grid in zip(parts, self.grids, strict=True)
-        ]
+        return [part.reshape(grid[:2]) for part, grid in zip(parts, self.grids, strict=True)]
 
 
 def joined(parts: Sequence[Patches]) -> Patches:

@@ -7,6 +7,7 @@ from patchforest.core.arrays import Floats, Ints, logistic, roc_area
 
 RANKS = 24  # of a map's values stand for it, the strongest most densely
 RAMP = 0.25, 0.7  # of the way from a usual score to the picture's peak: background, and evidence
+_RIVALS = 3  # the other classes' weight against a class's own: a glow must be earned
 _TELLING = 0.45, 0.62  # ROC areas of a class's peaks: none of its evidence shows, and all of it
 _LEAST_CEILING = 0.05
 _SLOPES = 0.5, 8.0  # a map is never flat, and its peak is never lost in rounding
@@ -33,7 +34,7 @@ def fit_curves(profiles: Floats, labels: Ints, groups: Ints) -> Floats:
     shares, curves = profiles[:, 0], []
     for label in range(profiles.shape[1] - 1):
         scores, own = profiles[:, 1 + label], labels == label
-        weights = shares / np.where(own, own.sum(), (~own).sum())[:, None]
+        weights = shares / np.where(own, own.sum(), (~own).sum() / _RIVALS)[:, None]
         usual = float(np.average(scores[~own], weights=shares[~own]))
         targets = np.zeros_like(scores)
         targets[own] = [ramp(row, usual) for row in scores[own]]
@@ -50,7 +51,7 @@ def mean_area(scores: Floats, labels: Ints) -> float:
 
 
 def _ceiling(peaks: Floats, labels: Ints, label: int) -> float:
-    """A class whose peaks are no higher than the others', such as sound parts, has nothing to show."""
+    """A class whose peaks are no higher than the others', as with sound parts, shows nothing."""
     rivals = np.setdiff1d(labels, [label])
     area = np.mean([roc_area(peaks[labels == label], peaks[labels == rival]) for rival in rivals])
     return float(np.interp(area, _TELLING, (_LEAST_CEILING, 1)))
