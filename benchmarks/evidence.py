@@ -15,7 +15,7 @@ from patchforest.method.model import Model
 from patchforest.report.localisation import localise
 from patchforest.settings.check import check
 from patchforest.settings.resolve import resolve
-from patchforest.settings.stages import Settings
+from patchforest.settings.stages import InspectionSettings, Settings
 from patchforest.stages import detector
 
 LABELS = 20  # in each class; the rest of the training half is unlabelled
@@ -47,7 +47,7 @@ def _trial(data_dir: Path, name: str, settings: Settings, seed: int) -> dict[str
     split = one.split(seed, None if name == "msrc" else LABELS)
     store, entries = store_of(one, settings=settings), one.survey.entries
     if name == "fabric":
-        settings = replace(settings, loop=replace(settings.loop, min_recall={"defect": 90}))
+        settings = replace(settings, inspection=InspectionSettings({"defect": 90}))
     model, images = model_of(split, store, seed, settings), store.images(split.test_digests)
     truth = np.array([split.classes.index(entries[i].label) for i in split.test])
 

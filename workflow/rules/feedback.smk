@@ -1,7 +1,5 @@
 # The method. On a cluster, the group `train` makes one job of a split's whole loop.
 
-MIN_RECALL = fact("settings.loop.min_recall")
-
 
 use rule job as sample with:
     message: "Sampling patches"
@@ -123,7 +121,7 @@ for i in plan.iterations:
             split=made_by("split"),
             store=described("pictures"),
             iteration=parts(i),
-        params: masks=fact("masks"), built_in=fact("about.built_in"), min_recall=MIN_RECALL
+        params: masks=fact("masks"), built_in=fact("about.built_in"), settings=settings_of(InspectionSettings)
         output: keyed(f"evaluate_{i}")
         log: LOG
         threads: threads_of
@@ -139,7 +137,7 @@ use rule job as model with:
         split=made_by("split"),
         store=described("pictures"),
         iterations=each_iteration(lambda i: parts(i, soft_labels=made_by(f"soft_labels_{i}"))),
-    params: tolerance=fact("settings.loop.tolerance"), min_recall=MIN_RECALL
+    params: tolerance=fact("settings.loop.tolerance"), settings=settings_of(InspectionSettings)
     output: keyed("model")
     group: "train"
 

@@ -29,7 +29,7 @@ from patchforest.method.classify.operating import check_named
 from patchforest.method.model import Model, load_model
 from patchforest.settings.check import check
 from patchforest.settings.resolve import plain, resolve
-from patchforest.settings.stages import LOOP_METHODS, Settings
+from patchforest.settings.stages import LOOP_METHODS, InspectionSettings, Settings
 from patchforest.stages.loop import learn
 
 
@@ -81,10 +81,10 @@ class FeedbackClassifier(ClassifierMixin, BaseEstimator):
         names = [f"{number:09}" if number >= 0 else None for number in numbers]
         if len(classes) < 2:
             raise InputError(f"Training needs at least two classes, and got {len(classes)} class.")
-        if wanted := settings.loop.min_recall:
+        if wanted := settings.inspection.min_recall:
             check_named(wanted, texts := [str(name) for name in classes])
             wanted = {f"{texts.index(name):09}": share for name, share in wanted.items()}
-            settings = replace(settings, loop=replace(settings.loop, min_recall=wanted))
+            settings = replace(settings, inspection=InspectionSettings(wanted))
         pictures = [
             Picture(_name(source, i), name, group=group)
             for i, (source, name, group) in enumerate(zip(sources, names, groups, strict=True))

@@ -109,7 +109,7 @@ def run_of(
 
 
 def _check_limits(run: Run) -> None:
-    check_named(run.settings.loop.min_recall, sorted(run.classes))
+    check_named(run.settings.inspection.min_recall, sorted(run.classes))
     if run.is_baseline and (n := run.n_images("baseline")) > MAX_BASELINE_IMAGES:
         raise InputError(
             f"method={run.settings.method} is limited to {MAX_BASELINE_IMAGES:,} training images, "

@@ -100,7 +100,9 @@ def _tradeoffs(scores: Scores) -> list[Tradeoff]:
     """Over all seeds."""
     if not scores.headline:
         return []
-    return tradeoffs(joined(scores.delivered), scores.classes, scores.settings.loop.min_recall)
+    return tradeoffs(
+        joined(scores.delivered), scores.classes, scores.settings.inspection.min_recall
+    )
 
 
 def _counts(scores: Scores, delivery: Delivery) -> str:

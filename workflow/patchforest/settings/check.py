@@ -21,7 +21,7 @@ def schema() -> dict[str, dict[str, Any]]:
     kinds = (
         *(Config, Reading, *DESCRIPTORS.values(), stages.SampleSettings, stages.ForestSettings),
         *(stages.LoopSettings, stages.TopicSettings, stages.ReadoutSettings),
-        stages.BaselineSettings,
+        *(stages.InspectionSettings, stages.BaselineSettings),
     )
     return {name: rule for kind in kinds for name, rule in keys_of(kind).items()}
 

@@ -107,7 +107,7 @@ def _check_together(settings: Settings) -> None:
             f"'max_edge' and 'steps' give more than the limit of {MAX_PATCHES:,} patches in an "
             "image. Lower 'max_edge' or raise 'steps'."
         )
-    if settings.loop.min_recall and not (settings.is_loop and settings.loop.readout):
+    if settings.inspection.min_recall and not (settings.is_loop and settings.loop.readout):
         raise InputError(
             f"'min_recall' needs held-out scores, and method={settings.method} has none here. Use "
             "method=enhanced or method=fast, with their read-out."

@@ -73,13 +73,6 @@ class LoopSettings:
     readout: bool = key(
         True, "Classify by ridge regression on pooled residuals. If false, by the paper's topics."
     )
-    min_recall: Mapping[str, float] | None = key(
-        None,
-        "For each class that you name, as in `{defect:95}`, the percentage of its pictures that "
-        "must be caught. An unfamiliar picture then gets a named class too.",
-        exclusiveMinimum=0,
-        exclusiveMaximum=100,
-    )
 
 
 @dataclass(frozen=True)
@@ -144,6 +137,19 @@ class ReadoutSettings:
 
 
 @dataclass(frozen=True)
+class InspectionSettings:
+    """Inspection."""
+
+    min_recall: Mapping[str, float] | None = key(
+        None,
+        "For each class that you name, as in `{defect:95}`, the percentage of its pictures that "
+        "must be caught. An unfamiliar picture then gets a named class too.",
+        exclusiveMinimum=0,
+        exclusiveMaximum=100,
+    )
+
+
+@dataclass(frozen=True)
 class BaselineSettings:
     """Baselines."""
 
@@ -176,6 +182,7 @@ class Settings:
     loop: LoopSettings
     topics: TopicSettings
     readout: ReadoutSettings
+    inspection: InspectionSettings
     baseline: BaselineSettings
 
     def of(self, kind: type[T]) -> T:

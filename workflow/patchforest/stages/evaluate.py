@@ -1,7 +1,5 @@
 """Classify the test images with one iteration's model, and score its heat maps."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from patchforest.core import parallel
@@ -10,6 +8,7 @@ from patchforest.features.store import Store
 from patchforest.method.assemble import Iteration
 from patchforest.report.localisation import FIGURES, localise
 from patchforest.report.outcomes import Evaluation, Survey
+from patchforest.settings.stages import InspectionSettings
 
 
 def run(
@@ -19,10 +18,10 @@ def run(
     iteration: Iteration,
     masks: str,
     built_in: bool,
-    min_recall: Mapping[str, float] | None,
+    settings: InspectionSettings,
 ) -> Evaluation:
     """`masks` is a digest of the masks, if there are any."""
-    model = iteration.model(split, store.description, min_recall)
+    model = iteration.model(split, store.description, settings.min_recall)
     images = store.images(split.test_digests)
     localisation = None
     if masks:

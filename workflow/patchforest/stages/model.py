@@ -1,12 +1,13 @@
 """Assemble the model of the first iteration whose soft labels have settled, or else the last."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from patchforest.data.split import Split
 from patchforest.features.store import Store
 from patchforest.method.assemble import Iteration
 from patchforest.method.model import Model
 from patchforest.method.topics.classes import has_settled
+from patchforest.settings.stages import InspectionSettings
 
 
 def run(
@@ -14,9 +15,9 @@ def run(
     store: Store,
     iterations: Iterable[Iteration],
     tolerance: float,
-    min_recall: Mapping[str, float] | None,
+    settings: InspectionSettings,
 ) -> Model:
     for iteration in iterations:
         if iteration.soft_labels and has_settled(iteration.soft_labels.change, tolerance):
             break
-    return iteration.model(split, store.description, min_recall)
+    return iteration.model(split, store.description, settings.min_recall)
