@@ -20,7 +20,7 @@ def test_masks_score_the_maps_and_teach_nothing(tmp_path):
     assert final.peak_on_mark >= 80 > 30 > final.blob_peak_on_mark
     assert "(90% asked)" in (results / "report.html").read_text()
 
-    model = (results / "model.h5").read_bytes()
+    said = (results / "probabilities.csv").read_text()
     snakemake(tmp_path, **config)
     assert table(results / "metrics.csv").peak_on_mark.tolist() == ["", ""]
-    assert (results / "model.h5").read_bytes() == model
+    assert (results / "probabilities.csv").read_text() == said
