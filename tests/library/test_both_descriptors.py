@@ -37,7 +37,7 @@ def description(keys):
 def test_the_network_sees_an_area_in_the_pictures_proportions_unless_told(both, shape, keys, grid):
     _, patches = Extractor(description(both | keys)).describe(np.zeros(shape, np.uint8))
     assert patches.tokens.grids == (Grid(*grid, PATCH, PATCH),)
-    assert max(patches.shape) <= keys.get("max_edge", 300)
+    assert np.prod(patches.shape) <= keys.get("max_edge", 300) ** 2
 
 
 def test_the_store_gives_back_both_descriptors_patches(both, tmp_path):

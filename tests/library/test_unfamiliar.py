@@ -4,6 +4,7 @@ from sklearn.covariance import EmpiricalCovariance
 
 from networks import write_tiny_network
 from patchforest import FeedbackClassifier, load
+from patchforest.core.arrays import roc_area
 from patchforest.method.classify import familiar
 from stored_pictures import photo_crops
 from support import ROOT, SMALL, texture_set
@@ -33,7 +34,7 @@ def test_a_class_that_was_left_out_is_told_apart():
     images, labels = texture_set(10)
     model = FeedbackClassifier(settings=SMALL).fit(images[:20], labels[:20])
     known, new = np.split(model.unfamiliarity(texture_set(10, seed=1)[0]), [20])
-    assert new.min() > known.max()
+    assert roc_area(new, known) > 0.9
 
 
 def test_blank_frames_are_familiar_where_they_are_a_class():

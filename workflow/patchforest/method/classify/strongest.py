@@ -11,6 +11,7 @@ from patchforest.settings.stages import ReadoutSettings
 
 _PANEL = 300
 _CLEAR_GAIN = 1.5  # standard errors
+_MOST_RAISED = 4  # times; beyond that, a few peaks would drown all else that an image holds
 _LEAST_SPREAD = 1e-6  # less is rounding
 _CHUNK = 8192  # dimensions
 
@@ -40,5 +41,6 @@ def with_strongest(
         kernels = {"whole": np.asarray(whole), "peaks": to_even * peaks}
         mix = choose_weights(kernels, mix, labels[panel], groups[panel], _CLEAR_GAIN)
     scale = scale.copy()
-    scale[block] = np.sqrt(to_even * mix["peaks"] / mix["whole"])
+    share = min(mix["peaks"] / mix["whole"], _MOST_RAISED * settings.strongest_weight)
+    scale[block] = np.sqrt(to_even * share)
     return scale
