@@ -46,7 +46,8 @@ def sites_of(patches: Patches) -> Sites:
         start += grid.rows * grid.columns
         n = 2 if 2 * grid.step <= STEP else 1  # patches along a site's side that are averaged
         for axis, line in enumerate(grid.nearest(patches.shape, (rows, columns)), 1):
-            lines = (picture.take(line.ravel() - k, axis, mode="clip") for k in range(n))
+            last = np.maximum(line.ravel(), n - 1)  # a site at the border averages as many
+            lines = (picture.take(last - k, axis, mode="clip") for k in range(n))
             picture = reduce(np.add, lines)
         scales.append(picture / np.float32(n * n))
     return Sites(np.concatenate(scales).reshape(1, -1, rows * columns), (rows, columns))
