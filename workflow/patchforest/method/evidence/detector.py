@@ -20,7 +20,7 @@ from patchforest.features.sites import Sites
 
 NOVELTY = 0.5
 SMOOTHING = 0.5  # standard deviation, in sites
-_TRUSTED = 0.65, 0.85  # ROC areas: not at all, and fully
+_TRUSTED = 0.72, 0.87  # ROC areas: not at all, and fully
 
 
 @dataclass(frozen=True)
