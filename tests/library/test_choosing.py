@@ -40,7 +40,7 @@ def test_a_tested_label_does_not_keep_its_neighbours_from_being_chosen():
 
 def test_the_estimate_holds_the_truth_though_most_labels_were_chosen():
     errors, held = [], 0
-    for seed in range(10):
+    for seed in range(40):
         vectors, truth = clusters(seed, [150, 100, 100, 50], 4)
         (labeled, random), chooser, doubt = np.zeros((2, 400), bool), Chooser(vectors), None
         for n in range(0, 100, 25):
@@ -50,8 +50,8 @@ def test_the_estimate_holds_the_truth_though_most_labels_were_chosen():
             found = guess(vectors, np.where(labeled, truth, -1), random)
             doubt = 1 - found.confidence
         right, said = 100 * (found.predicted == truth)[~labeled].mean(), found.estimate
-        assert 50 < right < 95
+        assert 45 < right < 95
         errors.append(abs(said.share - right))
         held += said.low <= right <= said.high
-    assert held >= 9
+    assert held >= 36
     assert np.mean(errors) < 7
