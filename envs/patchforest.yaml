@@ -15,7 +15,6 @@ dependencies:
   - numpy>=2.1
   - onnx>=1.18
   - onnxruntime>=1.22
-  - py-opencv>=4.10
   - openpyxl>=3.1
   - pandas>=2.2
   - pillow>=11

@@ -235,7 +235,7 @@ def test_reading_a_small_jpeg_imports_nothing_heavy(tmp_path):
         "import sys; from patchforest.data.builtin import datasets;"
         "from patchforest.data.pictures import images;"
         "images.read_image(sys.argv[1], max_edge=500);"
-        "assert not {'cv2', 'pandas', 'pillow_heif', 'pooch', 'sklearn'} & set(sys.modules)"
+        "assert not {'pandas', 'pillow_heif', 'pooch', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "a.jpg"], check=True)
 

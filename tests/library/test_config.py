@@ -101,7 +101,7 @@ def test_the_conda_environment_has_the_versions_of_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     submit_host_only = re.compile("snakemake|starlette|uvicorn|jsonschema|scikit-image")
     needed = {name for name in project["dependencies"] if not submit_host_only.match(name)}
-    on_pypi = {"matplotlib-base": "matplotlib", "py-opencv": "opencv-python-headless"}
+    on_pypi = {"matplotlib-base": "matplotlib"}
     _, *listed = yaml.safe_load((ROOT / "envs/patchforest.yaml").read_text())["dependencies"]
     renamed = {re.sub(r"^[\w-]+", lambda m: on_pypi.get(m[0], m[0]), item) for item in listed}
     assert {name.replace("_", "-") for name in renamed} == needed

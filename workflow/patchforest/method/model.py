@@ -5,12 +5,12 @@ import os
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-import cv2
 import numpy as np
 
 from patchforest.core import parallel, records
 from patchforest.core.arrays import Bools, Floats, Ints, softmax
 from patchforest.core.errors import InputError
+from patchforest.core.maps import CUBIC, resized
 from patchforest.features.patches import Images, Patches
 from patchforest.features.sites import sites_of
 from patchforest.method.classify.familiar import flattened
@@ -63,8 +63,7 @@ class Model:
         if self.broad or not self.detector:
             return topic_map(self.forest, self.topics, patches, label)
         scores = self.detector.scores(sites_of(patches))[label]
-        size = (patches.tokens or patches).shape[::-1]
-        return self.detector.heat(cv2.resize(scores, size, interpolation=cv2.INTER_CUBIC), label)
+        return self.detector.heat(resized(scores, (patches.tokens or patches).shape, CUBIC), label)
 
     def probabilities(self, patches: Patches) -> Floats:
         """p(c|d) of one image."""

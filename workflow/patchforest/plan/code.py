@@ -10,7 +10,7 @@ from patchforest.core.files import file_digest
 from patchforest.core.paths import PACKAGE
 
 # By the name under which it is imported, each library that can change a number.
-_LIBRARIES = {"PIL": "pillow", "cv2": "opencv-python-headless", "sklearn": "scikit-learn"}
+_LIBRARIES = {"PIL": "pillow", "sklearn": "scikit-learn"}
 _LIBRARIES |= {name: name for name in ("numpy", "numba", "scipy", "pandas", "pillow_heif")}
 _LIBRARIES |= {name: name for name in ("tifffile", "pydicom", "imagecodecs", "onnxruntime")}
 

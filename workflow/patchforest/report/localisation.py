@@ -1,11 +1,12 @@
 """How well a heat map matches a mask."""
 
-import cv2
 import numpy as np
 from PIL import Image, ImageOps
+from scipy.ndimage import distance_transform_edt
 
 from patchforest.core.arrays import Bools, Floats, roc_area
 from patchforest.core.errors import InputError
+from patchforest.core.maps import LINEAR, resized
 
 FIGURES = ("localisation_auc", "peak_on_mark", "blob_auc", "blob_peak_on_mark")
 REACH = 0.03  # of the longer edge: a peak this near to a marked pixel is on the mark
@@ -23,9 +24,9 @@ def localise(heat: Floats, path: str, has_void: bool) -> list[float]:
 
 def match(heat: Floats, marked: Bools, other: Bools) -> tuple[float, float]:
     """A map's ROC area, and the share of its highest pixels that are on the mark."""
-    resized = cv2.resize(heat, marked.shape[::-1], interpolation=cv2.INTER_LINEAR)
-    levels = np.log(np.maximum(resized, 1e-30)).round(5)  # finer differences must count as ties
-    distances = cv2.distanceTransform((~marked).astype(np.uint8), cv2.DIST_L2, 0)
+    heat = resized(heat, marked.shape, LINEAR)
+    levels = np.log(np.maximum(heat, 1e-30)).round(5)  # finer differences must count as ties
+    distances = distance_transform_edt(~marked)
     near = distances[levels == levels.max()] <= REACH * max(marked.shape)
     return roc_area(levels[marked], levels[other]), float(near.mean())
 

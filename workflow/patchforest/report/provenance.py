@@ -9,7 +9,7 @@ import yaml
 
 _PACKAGES = (
     *("patchforest", "snakemake", "numpy", "numba", "scipy", "scikit-learn", "h5py", "pillow"),
-    *("opencv-python-headless", "onnxruntime"),
+    "onnxruntime",
 )
 
 

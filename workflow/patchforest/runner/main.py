@@ -26,7 +26,7 @@ def main(*job: str) -> NoReturn:
         changed = {"PATCHFOREST_CONDA": conda, "PATCHFOREST_WARM": ""}  # the rule's own is active
         os.execvpe("python", ["python", "-P", __file__, *job], os.environ | changed)
     # `parallel` brings the threads; each library below it gets one.
-    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ[name] = "1"
     spec = importlib.util.spec_from_file_location("patchforest", _PACKAGE / "__init__.py")
     assert spec and spec.loader

@@ -12,10 +12,10 @@ position plays no part.
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from patchforest.core.arrays import Floats, logistic
+from patchforest.core.maps import blurred
 from patchforest.features.sites import Sites
 
 NOVELTY = 0.5
@@ -39,13 +39,10 @@ class Whitening:
         return (self.matrix @ columns.reshape(*self.mean.shape[:2], -1)).reshape(columns.shape)
 
     def scores(self, weights: Floats, sites: Sites, novelty: Floats) -> Floats:
-        """(classes, rows, columns). The border is mirrored, so it neither glows nor fades."""
+        """(classes, rows, columns)."""
         centred = ((chunk - self.mean).reshape(len(weights), -1) for chunk in sites.chunks())
         scores = np.hstack([weights.T @ chunk for chunk in centred]) + NOVELTY * novelty
-        maps = scores.reshape(-1, *sites.shape)
-        return np.stack(
-            [cv2.GaussianBlur(m, (0, 0), SMOOTHING, borderType=cv2.BORDER_REFLECT) for m in maps]
-        )
+        return blurred(scores.reshape(-1, *sites.shape), SMOOTHING)
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ detector that was fitted without its group, or a chance mark would confirm itsel
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from patchforest.core import parallel
 from patchforest.core.arrays import TINY, UNLABELED, Floats, Ints, one_hot, unit_rows
+from patchforest.core.maps import AREA, resized
 from patchforest.features.patches import CELLS, Images
 from patchforest.features.sites import Sites, sites_of
 from patchforest.method.classify.choose import pick_panel
@@ -116,4 +116,4 @@ def _weights(means: Floats, labels: Ints, fold: Ints, whitening: Whitening) -> F
 
 def _by_cell(maps: Iterable[Floats]) -> Floats:
     strongest = np.max(list(maps), axis=0)
-    return cv2.resize(strongest, (CELLS, CELLS), interpolation=cv2.INTER_AREA).ravel()
+    return resized(strongest, (CELLS, CELLS), AREA).ravel()

@@ -1,9 +1,9 @@
 """The topics' heat map, for models that have no detector."""
 
-import cv2
 import numpy as np
 
 from patchforest.core.arrays import Floats
+from patchforest.core.maps import LINEAR, blurred, resized
 from patchforest.features.patches import Patches
 from patchforest.method.forest.trees import Forest
 from patchforest.method.topics.classes import Topics, patch_classes
@@ -39,5 +39,4 @@ def spread(patches: Patches, values: Floats) -> Floats:
     for grid, picture in zip(patches.grids, patches.by_grid(values), strict=True):
         coarse += picture[grid.nearest(patches.shape, coarse.shape)] * (picture.size / len(patches))
     sigma = SMOOTHING * np.sqrt(coarse.size)
-    smooth = cv2.GaussianBlur(coarse, (0, 0), sigma, borderType=cv2.BORDER_REFLECT)
-    return cv2.resize(smooth, (width, height), interpolation=cv2.INTER_LINEAR).clip(0, 1)
+    return resized(blurred(coarse, sigma), patches.shape, LINEAR).clip(0, 1)
