@@ -58,7 +58,7 @@ def _trial(data_dir: Path, name: str, settings: Settings, seed: int) -> dict[str
 
     first = detector.run(split, store, None, seed).detector
     readout = replace(model.readout, pooling=replace(model.readout.pooling, detector=first))
-    before = scored(replace(model, readout=readout))
+    before = [np.nan] * 2 if model.broad else scored(replace(model, readout=readout))
     row = dict(zip(MAP_FIGURES, scored(model), strict=True))
     row |= {"AUC before feedback": before[0], "Peak before feedback": before[1]}
     row |= {"Held-out peaks' AUC": model.detector.area, "Drawn by the topics": model.broad}
