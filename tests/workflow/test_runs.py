@@ -174,7 +174,7 @@ def test_a_baseline_leaves_the_model_of_an_earlier_run(tmp_path, folder):
 
 
 def test_the_figures_are_those_of_the_predictions_and_the_reseeded_control_differs(tmp_path):
-    folder = write_folder(tmp_path / "set", *texture_set(30, noise=400))
+    folder = write_folder(tmp_path / "set", *texture_set(30, noise=250))
     config = {"images": folder, "train_per_class": 6}
     output = snakemake(tmp_path, controls="reseeded", **config)
     assert (jobs(output)["forest_0"], jobs(output)["forest_1"]) == (1, 2)
