@@ -88,7 +88,7 @@ def test_nothing_a_comment_or_the_number_of_cores_reruns_nothing(work):
 
 def test_the_number_of_topics_reruns_from_plsa_0_and_switching_back_only_publishes(work):
     before = predictions(work)
-    later = {"plsa_0", "soft_labels_0", "evaluate_0"} | iteration(1) | LAST
+    later = {"plsa_0", "soft_labels_0", "evaluate_0"} | refed(1) | LAST
     assert set(ran(work, n_topics=3)) == later
     assert predictions(work) != before
     assert set(ran(work)) == {"publish"}

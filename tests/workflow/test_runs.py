@@ -1,7 +1,10 @@
 """Whole runs, as users make them."""
 
 import io
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -256,3 +259,15 @@ def test_a_100_megapixel_photograph_is_classified(run, tmp_path):
     Image.open(small).resize((10000, 10000), Image.Resampling.NEAREST).save(tmp_path / "huge.jpg")
     p = load(run[2] / "model.h5").predict_proba([tmp_path / "huge.jpg"])
     assert p.sum() == pytest.approx(1, abs=1e-5)
+
+
+def test_kernels_give_the_same_model_when_just_compiled_and_when_loaded(tmp_path, folder):
+    script = (
+        "import sys, pathlib, patchforest; paths = sorted(pathlib.Path(sys.argv[1]).rglob('*.png'))"
+        f"\nmodel = patchforest.FeedbackClassifier(settings={SMALL})"
+        "\nmodel.fit(paths, [p.parent.name for p in paths]).save(sys.argv[2])"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    for name in ("first.h5", "second.h5"):
+        subprocess.run([sys.executable, "-c", script, folder, tmp_path / name], env=env, check=True)
+    assert_same_model(tmp_path / "first.h5", tmp_path / "second.h5")

@@ -50,10 +50,15 @@ _CACHE_FOLDER = _cache_folder()
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, cache on disk, and release the interpreter lock while running."""
+    """Compile on first use, cache on disk, and release the interpreter lock while running.
+
+    Callees are inlined. Else the process that compiles would call another copy of them than those
+    that load, optimised apart, and round differently.
+    """
+    options = {"nogil": True, "fastmath": True, "error_model": "numpy", "forceinline": True}
     users_folder, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function)
+        return numba.njit(cache=True, **options)(function)
     finally:
         _config.CACHE_DIR = users_folder
 
