@@ -14,7 +14,8 @@ class among the others. So the first votes, which it has not touched, set each c
 
 The final targets lie between these and what the labels alone say. The pool counts by its share of
 the images, and by half of that if it is uneven: a large class's mistakes can outnumber a small
-class's own images.
+class's own images. And in an uneven pool, the largest class keeps as many votes as the labels alone
+gave it, or the small classes' gain would be paid for by most of the images.
 """
 
 from dataclasses import dataclass
@@ -68,7 +69,15 @@ def self_train(ridge: Ridge, labels: Ints, groups: Ints, n_classes: int) -> Less
         odds = _log_odds(score(targets).held_out[guessed])
     trust = (1 - uneven / 2) * pool.mean()
     targets = (alone + trust * (targets - alone)).astype(np.float32)
+    if uneven:
+        large = int(first.argmax())
+        before, after = (_margins(s[guessed], large) for s in (alone, score(targets).held_out))
+        targets[:, taught[large]] += uneven * max(-np.quantile(after, (before <= 0).mean()), 0)
     return Lesson(soft_labels, targets, score(targets))
+
+
+def _margins(scores: Floats, column: int) -> Floats:
+    return scores[:, column] - np.delete(scores, column, axis=1).max(axis=1)
 
 
 def _log_odds(scores: Floats) -> Floats:
