@@ -83,14 +83,19 @@ def choose_weights(
 
 def held_out_errors(kernel: Floats, labels: Ints, groups: Ints) -> Floats:
     """Each image's squared leave-one-out error, with the scores at their best common scale."""
+    scores, targets = held_out_scores(kernel, labels, groups)
+    scale = np.vdot(scores, targets).clip(0) / np.vdot(scores, scores).clip(1e-12)
+    return ((scale * scores - targets) ** 2).sum(axis=1)
+
+
+def held_out_scores(kernel: Floats, labels: Ints, groups: Ints) -> tuple[Floats, Floats]:
+    """(images, classes) scores, each without the image's group, and their targets."""
     centred = kernel - kernel.mean(axis=0) - kernel.mean(axis=1, keepdims=True) + kernel.mean()
     lengths = np.sqrt(np.maximum(np.diag(centred), 1e-4))
     block = Block(np.arange(len(labels)), lambda: kernel, centred / np.outer(lengths, lengths))
     targets = one_hot(labels)
     targets -= targets.mean(axis=0)
-    scores = Ridge([block], 0.1).scores(targets, groups).held_out
-    scale = np.vdot(scores, targets).clip(0) / np.vdot(scores, scores).clip(1e-12)
-    return ((scale * scores - targets) ** 2).sum(axis=1)
+    return Ridge([block], 0.1).scores(targets, groups).held_out, targets
 
 
 def _clearly_less(errors: Floats, others: Floats, groups: Ints, clear: float = CLEAR_GAIN) -> bool:
