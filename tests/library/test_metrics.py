@@ -6,7 +6,7 @@ from patchforest.report import metrics as ours
 
 
 def results(probabilities, truth):
-    no_masks = np.full((len(truth), 2), np.nan)
+    no_masks = np.full((len(truth), len(ours.FIGURES)), np.nan)
     each, passed = np.arange(len(truth)), probabilities > 0.3
     return ours.Tested(each, truth, probabilities, passed, no_masks, each, np.array([-1]))
 

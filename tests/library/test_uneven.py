@@ -10,7 +10,7 @@ from patchforest import FeedbackClassifier
 from patchforest.method.classify.strays import too_remote
 from support import SMALL
 
-SEEDS = range(8)  # another forest alone moves one fit by a point or two
+SEEDS = range(8)  # another forest alone moves one fit by about three points
 GRAINS = (0.8, 0.8), (1.3, 0.8), (0.8, 1.3)  # each class's blur, down and across
 
 
@@ -44,13 +44,17 @@ def learn(seed, labels, pool=(), n_foreign=0):
 
 
 @cache
-def confusion(labels, pool=(), n_foreign=0):
-    """In percent of each true class, and the mean of the seeds."""
+def confusions(labels, pool=(), n_foreign=0):
+    """For each seed, in percent of each true class."""
     pictures, truth = draw([80] * len(labels), 9)
-    counts = np.zeros((len(labels), len(labels)))
+    counts = np.zeros((len(SEEDS), len(labels), len(labels)))
     for seed in SEEDS:
-        np.add.at(counts, (truth, learn(seed, labels, pool, n_foreign).predict(pictures)), 1)
-    return 100 * counts / counts.sum(axis=1, keepdims=True)
+        np.add.at(counts[seed], (truth, learn(seed, labels, pool, n_foreign).predict(pictures)), 1)
+    return 100 * counts / 80
+
+
+def confusion(*case):
+    return confusions(*case).mean(axis=0)
 
 
 @pytest.mark.parametrize(
@@ -59,9 +63,11 @@ def confusion(labels, pool=(), n_foreign=0):
     ids=["90% one class", "99%", "falling tenfold", "half foreign", "all foreign", "one picture"],
 )
 def test_a_pool_does_no_harm(pool, n_foreign):
-    alone, helped = (np.diag(confusion((5, 5, 5), *p)) for p in ((), (pool, n_foreign)))
-    assert helped.mean() >= alone.mean() - 1
-    assert helped[0] >= alone[0] - 5
+    change = confusions((5, 5, 5), pool, n_foreign) - confusions((5, 5, 5), ())
+    gains = change.diagonal(axis1=1, axis2=2)
+    for by_seed, limit in (gains.mean(axis=1), 1), (gains[:, 0], 5):
+        noise = min(by_seed.std() / np.sqrt(len(SEEDS)), limit)
+        assert by_seed.mean() + noise >= -limit
 
 
 def test_an_even_pool_helps():

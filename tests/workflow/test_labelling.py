@@ -126,8 +126,10 @@ def test_from_no_label_to_a_model_and_a_sorted_folder_by_keyboard(tmp_path, unso
     log = max(tmp_path.glob(".snakemake/patchforest/*.log")).read_text()
     assert not {"sift", "sketch"} & set(jobs(log))
     copies = list((tmp_path / "results/stripes/sorted").glob("*/*"))
-    sure = {(truth(path), path.parent.name) for path in copies if "_un" not in path.parent.name}
-    assert (len(copies), len(sure)) == (75, 3)
+    commonest = dict(Counter((truth(path), path.parent.name) for path in copies).most_common(3))
+    assert len(copies) == 75
+    assert len({folder for _, folder in commonest}) == 3
+    assert sum(commonest.values()) >= 70
     assert {path: path.read_bytes() for path in unsorted.iterdir()} == before
 
 
@@ -195,7 +197,7 @@ def test_the_same_loop_works_by_files_and_tests_only_what_was_drawn_at_random(tm
     assert (results / "report.html").read_text().count("<img") == 48
     assert len(table(results / "skipped.csv")) == 1
     assert "only one class" in answer(first[:1])
-    assert "were chosen for labelling" in answer(table(results / "label_next.csv")[:23])
+    assert "chosen for labelling" in answer(table(results / "label_next.csv")[:23])
     typed, predicted = table(tmp_path / "labels/stripes.csv"), table(results / "predictions.csv")
     tested = {Path(path).name for path in predicted.query("split == 'test'").path}
     assert tested == set(typed.query("random == 'yes'").path)

@@ -55,7 +55,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     Callees are inlined. Else the process that compiles would call another copy of them than those
     that load, optimised apart, and round differently.
     """
-    options = {"nogil": True, "fastmath": True, "error_model": "numpy", "forceinline": True}
+    options: Any = {"nogil": True, "fastmath": True, "error_model": "numpy", "forceinline": True}
     users_folder, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE_FOLDER
     try:
         return numba.njit(cache=True, **options)(function)
