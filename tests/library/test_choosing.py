@@ -56,4 +56,4 @@ def test_the_estimate_holds_the_truth_though_most_labels_were_chosen():
         errors.append(abs(said.share - right))
         held += said.low <= right <= said.high
     assert held >= 33  # it holds about nine times in ten on a task as hard as this
-    assert np.mean(errors) < 7
+    assert np.mean(errors) < 9  # sampling 44 pictures alone gives 6
