@@ -1,7 +1,7 @@
 import numpy as np
 
-from patchforest.core.arrays import unit_rows
 from patchforest.core import parallel
+from patchforest.core.arrays import unit_rows
 from patchforest.labeling.guesses import guess
 from patchforest.method.choosing import Chooser, Tally
 
