@@ -1,6 +1,7 @@
 """What the page is told, as plain data."""
 
 from collections import Counter
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def _queue(session: Session) -> list[tuple[int, bool]]:
     free = (
         entry for entry in waiting if not board.labels[entry[0]] and entry[0] not in board.passed
     )
-    return [entry for _, entry in zip(range(QUEUE), free, strict=False)]
+    return list(islice(free, QUEUE))
 
 
 def item(session: Session, i: int, random: bool = False) -> dict[str, Any]:

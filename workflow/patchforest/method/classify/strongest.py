@@ -3,10 +3,11 @@
 import numpy as np
 
 from patchforest.core import parallel
-from patchforest.core.arrays import TINY, Floats, Ints, roc_area
+from patchforest.core.arrays import TINY, Floats, Ints
 from patchforest.method.classify.choose import choose_weights, held_out_scores, pick_panel
 from patchforest.method.classify.pooling import Pooling
 from patchforest.method.classify.ridge import gram
+from patchforest.method.evidence.scale import class_areas
 from patchforest.settings.stages import ReadoutSettings
 
 _PANEL = 300
@@ -36,8 +37,8 @@ def with_strongest(
         return gram(part - part.mean(axis=0))
 
     whole = np.sum([kernel(p, scale[p]) for p in parallel.slices(len(scale), _CHUNK)], axis=0)
-    scores, own = held_out_scores(whole, labels[panel], groups[panel])[0], labels[panel]
-    area = np.mean([roc_area(s[own == c], s[own != c]) for c, s in enumerate(scores.T)])
+    scores, _ = held_out_scores(whole, labels[panel], groups[panel])
+    area = class_areas(scores, labels[panel]).mean()
     start *= float(np.interp((1 - area) / max(1 - detector.area, TINY), _NEEDED, (0, 1)))
     if not start:
         return scale

@@ -44,10 +44,14 @@ def fit_curves(profiles: Floats, labels: Ints, groups: Ints) -> Floats:
     return np.array(curves, np.float32)
 
 
+def class_areas(scores: Floats, labels: Ints) -> Floats:
+    """(images, classes) -> each class's ROC area against the rest."""
+    return np.array([roc_area(s[labels == c], s[labels != c]) for c, s in enumerate(scores.T)])
+
+
 def mean_area(scores: Floats, labels: Ints) -> float:
     """How well (images, classes) scores tell each class from the rest, by being high or low."""
-    areas = [roc_area(s[labels == c], s[labels != c]) for c, s in enumerate(scores.T)]
-    return float(0.5 + np.mean(abs(np.subtract(areas, 0.5))))
+    return float(0.5 + abs(class_areas(scores, labels) - 0.5).mean())
 
 
 def _ceiling(peaks: Floats, labels: Ints, label: int) -> float:
