@@ -57,9 +57,11 @@ async function follow() {
   }
 }
 
+const filtered = () => new URLSearchParams(new FormData($("filters"))).toString();
+
 async function list(start = listing.start) {
-  const query = new URLSearchParams(new FormData($("filters")));
-  listing = { start, ...(await ask(`pictures?${query}&start=${start}`)) };
+  const query = filtered();
+  listing = { start, query, ...(await ask(`pictures?${query}&start=${start}`)) };
   selected = new Set();
   cursor = 0;
   $("grid").replaceChildren(...listing.items.map(tile));
@@ -315,7 +317,8 @@ function typedName() {
 
 $("naming").onsubmit = (event) => { event.preventDefault(); label(typedName()); };
 $("filters").onsubmit = (event) => event.preventDefault();
-$("filters").oninput = () => inTurn(() => list(0));
+// Quick typing queues several turns. Listing the same again would drop a selection made meanwhile.
+$("filters").oninput = () => inTurn(() => filtered() !== listing.query && list(0));
 $("heat").onchange = () => { $("heat").blur(); render(); };
 $("large").onload = () => { $("large").style.opacity = 1; };
 $("large").onerror = () => ask($("large").src).catch((error) => say(error.message));
